@@ -1,0 +1,30 @@
+"""Label the nodes of a directed graph, and compare graph neural networks soundly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scalenet import nn as nn
+    from scalenet.errors import InputError as InputError
+    from scalenet.graph import Graph as Graph
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `scalenet --help` does not wait for torch or pandas.
+_HOMES = {
+    "Graph": "graph",
+    "InputError": "errors",
+}
+__all__ = ["nn", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "nn":
+        return import_module("scalenet.nn")
+    if name in _HOMES:
+        return getattr(import_module(f"scalenet.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'scalenet' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

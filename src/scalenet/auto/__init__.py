@@ -1,0 +1,1 @@
+"""Choosing scales and models from the training and validation labels."""

@@ -1,0 +1,21 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_NAMES_LISTED = 12
+
+
+class InputError(ValueError):
+    """A mistake in the data or the options. The command line prints it and exits with status 2."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a misspelt column, model, dataset or option, with the nearest name."""
+    names = list(known)
+    by_lower_case = {candidate.lower(): candidate for candidate in names}
+    if nearest := get_close_matches(name.lower(), by_lower_case, n=1):
+        return InputError(f"Unknown {kind} {name!r}. Did you mean {by_lower_case[nearest[0]]!r}?")
+    listed = ", ".join(map(repr, names[:_NAMES_LISTED]))
+    rest = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
+    return InputError(f"Unknown {kind} {name!r}. Choose from {listed}{rest}.")

@@ -1,0 +1,1 @@
+"""The classifiers that users call, and the model file."""

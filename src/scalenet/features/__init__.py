@@ -1,0 +1,1 @@
+"""Fitted column encoders and structural features."""

@@ -1,0 +1,1 @@
+"""How to multiply by a fixed matrix. Knows no model."""

@@ -1,0 +1,1 @@
+"""Many fits: side by side, on workers, stored and resumed."""

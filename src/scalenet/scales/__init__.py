@@ -1,0 +1,1 @@
+"""Which matrix: scale expressions and their normalisation, in SciPy."""

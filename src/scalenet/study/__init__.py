@@ -1,0 +1,1 @@
+"""Preregistered comparisons: study files, statistics and verdicts."""
