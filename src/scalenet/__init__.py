@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from scalenet import nn as nn
     from scalenet.errors import InputError as InputError
     from scalenet.graph import Graph as Graph
+    from scalenet.io.datasets import load_dataset as load_dataset
 
 __version__ = "0.1.0"
 
@@ -14,6 +15,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Graph": "graph",
     "InputError": "errors",
+    "load_dataset": "io.datasets",
 }
 __all__ = ["nn", *_HOMES]
 

@@ -1,0 +1,59 @@
+"""From a list of edges to the adjacency matrix, by one rule for every format."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from scalenet.errors import InputError
+from scalenet.io.limits import check_limit
+from scalenet.settings.reading import ReadSettings
+
+Ends = tuple[np.ndarray, np.ndarray]
+"""The positions of each edge's source and of its target."""
+
+
+def build_adjacency(
+    n_nodes: int, ends: Ends, weights: np.ndarray | None, settings: ReadSettings
+) -> tuple[csr_array, list[str]]:
+    """Repeated edges become one, whose weight is 1 or the sum of theirs. Self-loops are kept.
+
+    With `undirected`, a pair that is listed both ways keeps the larger of its two weights.
+    """
+    check_limit("nodes", n_nodes, "The graph")
+    check_limit("edges", len(ends[0]), "The graph")
+    sources, targets = (end.astype(np.int32, copy=False) for end in ends)
+    if settings.reverse:
+        sources, targets = targets, sources
+    values = np.ones(len(sources), dtype=np.float32) if weights is None else weights
+    adjacency = csr_array((values, (sources, targets)), shape=(n_nodes, n_nodes))
+    notes = []
+    if repeats := len(sources) - adjacency.nnz:
+        rule = "each counts once" if weights is None else "their weights are added"
+        notes.append(f"Repeated edges merged: {repeats:,} ({rule}).")
+    if weights is None:
+        adjacency.data[:] = 1
+    else:
+        if zeros := np.count_nonzero(adjacency.data == 0):
+            notes.append(f"Edges of weight 0 left out: {zeros:,}.")
+        adjacency.eliminate_zeros()
+        if adjacency.data.max(initial=0) > np.finfo(np.float32).max:
+            raise InputError("The edge weights are too large for 32-bit numbers. Scale them down.")
+    if loops := np.count_nonzero(adjacency.diagonal()):
+        notes.append(f"Self-loops kept: {loops:,}.")
+    if settings.undirected:
+        adjacency = adjacency.maximum(adjacency.T).tocsr()
+        notes.append("Every edge runs both ways.")
+    elif settings.reverse:
+        notes.append("Every edge was turned round.")
+    return adjacency.astype(np.float32, copy=False), notes
+
+
+def check_weights(weights: np.ndarray, describe: Callable[[int], str]) -> np.ndarray:
+    """`describe(k)` says where the user finds the weight of edge k, and what it is."""
+    bad = ~(np.isfinite(weights) & (weights >= 0))
+    if bad.any():
+        raise InputError(
+            f"{describe(int(bad.argmax()))}, but a weight must be a finite number, 0 or more."
+        )
+    return weights

@@ -1,0 +1,178 @@
+"""Graphs that come as arrays: npz files, SciPy matrices and PyG objects. Node i has the id i."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+from zlib import error as ZlibError
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array, csr_array, issparse, load_npz
+
+from scalenet.errors import InputError
+from scalenet.graph import Features, Graph, Split, compact
+from scalenet.io.adjacency import Ends, build_adjacency, check_weights
+from scalenet.io.limits import check_limit
+from scalenet.settings.reading import ReadSettings
+
+_PARTS = ("train", "val", "test")
+
+
+def read_npz(path: Path, settings: ReadSettings) -> Graph:
+    """Read the layout of Platonov et al., that of Bojchevski and Günnemann, or SciPy's own."""
+    try:
+        with ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        check_limit("bytes once unpacked", unpacked, path.name)
+        with np.load(path, allow_pickle=False) as arrays:
+            if "edges" in arrays:
+                return _from_edge_layout(arrays, settings)
+            if "adj_indptr" in arrays:
+                matrix = _stored_matrix(arrays, "adj")
+                features = _stored_matrix(arrays, "attr") if "attr_indptr" in arrays else None
+                features = arrays.get("attr_matrix", features)
+                return from_scipy(matrix, settings, features=features, labels=arrays.get("labels"))
+            if "format" in arrays:
+                return from_scipy(load_npz(path), settings)
+            raise InputError(
+                f"{path.name} holds no graph: it has neither 'edges' nor 'adj_indptr' "
+                f"among its arrays {', '.join(map(repr, arrays))}."
+            )
+    except InputError:
+        raise
+    except (BadZipFile, ZlibError, EOFError, KeyError, ValueError) as error:
+        raise InputError(f"{path.name} is not a whole npz file of plain arrays: {error}") from None
+
+
+def _stored_matrix(arrays: Mapping[str, np.ndarray], prefix: str) -> csr_array:
+    parts = tuple(arrays[f"{prefix}_{part}"] for part in ("data", "indices", "indptr"))
+    matrix = csr_array(parts, shape=tuple(arrays[f"{prefix}_shape"]))
+    matrix.check_format()
+    return matrix
+
+
+def _from_edge_layout(arrays: Mapping[str, np.ndarray], settings: ReadSettings) -> Graph:
+    edges = arrays["edges"]
+    if edges.size and (edges.ndim != 2 or edges.shape[1] != 2):
+        raise InputError(f"'edges' must have a row an edge and two columns, not {edges.shape}.")
+    features, labels = arrays.get("node_features"), arrays.get("node_labels")
+    sizes = [len(values) for values in (features, labels) if values is not None]
+    return graph_from_arrays(
+        sizes[0] if sizes else int(edges.max(initial=-1)) + 1,
+        tuple(edges.reshape(-1, 2).T),
+        settings,
+        weights=None if settings.weight is None else arrays[settings.weight],
+        features=features,
+        labels=labels,
+        masks=tuple(arrays.get(f"{part}_masks") for part in _PARTS),
+    )
+
+
+def from_scipy(matrix: Any, settings: ReadSettings, **node_data: Any) -> Graph:
+    """Entry (i, j) is the edge i -> j. Its value counts only if `weight` is given, by any name."""
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"An adjacency matrix must be square, and this one is {matrix.shape}.")
+    entries = coo_array(matrix, copy=True)
+    entries.eliminate_zeros()
+    weights = None if settings.weight is None else entries.data
+    return graph_from_arrays(
+        matrix.shape[0], (entries.row, entries.col), settings, weights=weights, **node_data
+    )
+
+
+def from_pyg(data: Any, settings: ReadSettings) -> Graph:
+    def array(name: str) -> Any:
+        tensor = getattr(data, name, None)
+        if tensor is None:
+            return None
+        tensor = tensor.detach().cpu().to_dense()
+        # NumPy has no bfloat16.
+        return (tensor.float() if tensor.is_floating_point() else tensor).numpy()
+
+    def named(name: str) -> Any:
+        if (values := array(name)) is None:
+            raise InputError(f"The PyG object has no attribute {name!r}.")
+        return values
+
+    masks = (array(f"{part}_mask") for part in _PARTS)
+    return graph_from_arrays(
+        data.num_nodes,
+        tuple(named("edge_index")),
+        settings,
+        weights=None if settings.weight is None else named(settings.weight),
+        features=array("x"),
+        labels=array(settings.label or "y"),
+        masks=tuple(None if mask is None else mask.T for mask in masks),
+    )
+
+
+def graph_from_arrays(
+    n_nodes: int,
+    ends: Ends,
+    settings: ReadSettings,
+    *,
+    weights: Any = None,
+    features: Any = None,
+    labels: Any = None,
+    masks: tuple[Any, ...] = (),
+) -> Graph:
+    """`masks` are those of training, validation and test, each one mask or a row a split."""
+    for end in ends:
+        outside = (end < 0) | (end >= n_nodes) | (end % 1 != 0)
+        if outside.any():
+            raise InputError(
+                f"Edge {outside.argmax()} names the node {end[outside.argmax()]}, "
+                f"but the nodes are 0 to {n_nodes - 1}."
+            )
+    if weights is not None:
+        if np.size(weights) != len(ends[0]):
+            raise InputError(f"There are {np.size(weights):,} weights for {len(ends[0]):,} edges.")
+        weights = np.asarray(weights, dtype=np.float64).ravel()
+        check_weights(
+            weights, lambda k: f"The edge {ends[0][k]} -> {ends[1][k]} has the weight {weights[k]}"
+        )
+    adjacency, notes = build_adjacency(n_nodes, ends, weights, settings)
+    return Graph(
+        adjacency=adjacency,
+        ids=pd.RangeIndex(n_nodes),
+        columns=pd.DataFrame(index=pd.RangeIndex(n_nodes)),
+        features=None if features is None else _feature_matrix(features),
+        labels=None if labels is None else _labels(np.asarray(labels)),
+        splits=_splits(n_nodes, masks),
+        notes=tuple(notes),
+    )
+
+
+def _feature_matrix(values: Any) -> Features:
+    matrix = (csr_array if issparse(values) else np.array)(values, dtype=np.float32)
+    if matrix.ndim == 1:
+        matrix = matrix.reshape(-1, 1)
+    if matrix.ndim != 2:
+        raise InputError(f"Features must have a row a node, and these are {matrix.shape}.")
+    check_limit("features", matrix.shape[1], "The graph")
+    if not np.isfinite(matrix.data if issparse(matrix) else matrix).all():
+        entries = coo_array(matrix)
+        first = np.isfinite(entries.data).argmin()
+        raise InputError(
+            f"Feature {entries.col[first]} of node {entries.row[first]} is {entries.data[first]}. "
+            "A feature matrix is used as it is: give features with gaps as a node table."
+        )
+    return compact(matrix)
+
+
+def _labels(values: np.ndarray) -> pd.Categorical:
+    if values.size != len(values):
+        raise InputError(f"There must be one label a node, and these are {values.shape}.")
+    return pd.Categorical(values.ravel())
+
+
+def _splits(n_nodes: int, masks: tuple[Any, ...]) -> tuple[Split, ...]:
+    if not masks or masks[0] is None:
+        return ()
+    stacks = [np.atleast_2d(np.zeros(n_nodes) if mask is None else mask) for mask in masks]
+    if any(stack.shape[1] != n_nodes for stack in stacks):
+        raise InputError(f"Each split mask must have one entry for each of the {n_nodes:,} nodes.")
+    return tuple(
+        Split.from_masks(*parts) for parts in zip(*np.broadcast_arrays(*stacks), strict=True)
+    )

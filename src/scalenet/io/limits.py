@@ -1,0 +1,18 @@
+"""The largest inputs that are accepted. Each is checked before the work that it would cause."""
+
+from scalenet.errors import InputError
+
+LIMITS = {
+    "nodes": 50_000_000,
+    "edges": 500_000_000,
+    "classes": 5_000,
+    "columns": 200_000,
+    "features": 50_000_000,
+    "bytes in one field": 1_000_000,
+    "bytes once unpacked": 16 * 10**9,
+}
+
+
+def check_limit(what: str, count: int, where: str) -> None:
+    if count > LIMITS[what]:
+        raise InputError(f"{where} has {count:,} {what}, and the limit is {LIMITS[what]:,}.")

@@ -1,0 +1,69 @@
+"""Options for reading a graph."""
+
+from os import PathLike, fspath
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from scalenet.settings.base import Options
+
+
+def _column_name(value: Any) -> Any:
+    # pandas numbers the columns of a frame that has no names.
+    return str(value) if isinstance(value, int) else value
+
+
+def _column_names(value: Any) -> Any:
+    return (value,) if isinstance(value, str | int) else value
+
+
+def _path(value: Any) -> Any:
+    return fspath(value) if isinstance(value, PathLike) else value
+
+
+Column = Annotated[str, BeforeValidator(_column_name)]
+Columns = Annotated[tuple[Column, ...], BeforeValidator(_column_names)]
+File = Annotated[str, BeforeValidator(_path)]
+
+
+class ReadSettings(Options):
+    """A column is given by its name, or by its place: 1 is the first, `last` the last."""
+
+    nodes: File | None = None
+    """The node table: a row a node, with its id, label and features."""
+    label: Column | None = None
+    """The column to predict. An empty cell is a node to predict."""
+    split_column: Column | None = None
+    """The column that holds train, val or test."""
+    id: Column | None = None
+    """The node table's id column. By default it is found by its name or its values."""
+    source: Column | None = None
+    """The column where each edge starts. By default it is found by name, else the first."""
+    target: Column | None = None
+    """The column where each edge ends. By default it is found by name, else the second."""
+    weight: Column | None = None
+    """The column of edge weights. Without it every edge counts as 1."""
+    use: Columns | None = None
+    """The only node columns to use as features."""
+    ignore: Columns = ()
+    """Node columns to leave out."""
+    tokens: File | None = None
+    """Tokens for each node: JSON of {id: [token, ...]}, or a table with rows of id and token."""
+    undirected: bool = False
+    """Let every edge run both ways."""
+    reverse: bool = False
+    """Turn every edge round."""
+    edge_header: bool | None = None
+    """Whether the edge table's first row holds names. By default its values decide."""
+    node_header: bool | None = None
+    """Whether the node table's first row holds names. By default its values decide."""
+
+    @model_validator(mode="after")
+    def _check_roles(self) -> Self:
+        if self.label is not None and self.label in (self.id, self.split_column):
+            raise ValueError(f"The label column {self.label!r} cannot also be the id or the split")
+        return self
+
+    def portable(self) -> dict[str, Any]:
+        """The options that hold for other files of the same layout, as plain JSON values."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"nodes", "tokens"})
