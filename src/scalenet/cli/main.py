@@ -1,0 +1,41 @@
+"""The `scalenet` command. A command's module is imported only when it is named."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from scalenet import __version__
+from scalenet.errors import InputError
+from scalenet.report.text import plain_console, print_line
+
+_MISTAKE = 2
+
+app = App(
+    name="scalenet",
+    help="Label the nodes of a directed graph, and compare graph neural networks soundly.",
+    version=__version__,
+    # Markdown would double the time that `--help` takes.
+    help_format="plaintext",
+    default_parameter=Parameter(
+        consume_multiple=True, json_list=False, negative_iterable=(), negative_none=()
+    ),
+    result_action="return_value",
+    print_error=False,
+    exit_on_error=False,
+)
+app.command("scalenet.cli.fit:fit", help="Train a model and predict a label for every node.")
+app.command("scalenet.cli.predict:predict", help="Label a graph with a saved model.")
+app.command("scalenet.cli.datasets:datasets", help="List the datasets that DATA can name.")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. A mistake in its input is one line on standard error, and status 2."""
+    try:
+        app(sys.argv[1:] if arguments is None else arguments)
+    except (CycloptsError, InputError, OSError) as error:
+        if isinstance(error, CycloptsError):
+            error.verbose = False
+        print_line(plain_console(stderr=True), f"Error: {error}")
+        return _MISTAKE
+    return 0

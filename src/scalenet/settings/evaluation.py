@@ -1,0 +1,29 @@
+"""Options of a fit that concern its scores and its files, not its model."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from scalenet.settings.base import Options
+
+
+class EvaluationSettings(Options):
+    """Which labels are held out."""
+
+    split_index: int = Field(0, ge=0)
+    """Which of the graph's stored splits to use, counted from 0."""
+    val_share: float = Field(0.2, gt=0, le=0.45)
+    """Share of each class kept for making choices, where no validation labels are given."""
+    test_share: float = Field(0.2, gt=0, le=0.45)
+    """Share of each class kept for the scores, where no split is given."""
+
+
+class OutputSettings(Options):
+    """What `fit` writes."""
+
+    output: Path = Path("scalenet-output")
+    """The folder for the model, the predictions and the scores."""
+    overwrite: bool = False
+    """Replace earlier results."""
+    embeddings: bool = False
+    """Also write a vector for each node, to embeddings.parquet."""
