@@ -1,0 +1,48 @@
+"""A matrix held as a product of sparse factors, which need never be multiplied out."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Chain: TypeAlias = tuple[csr_array, ...]
+"""Factors, left to right."""
+
+
+def apply(chain: Sequence[csr_array], x: Any) -> Any:
+    """The chain's product times `x`."""
+    for factor in reversed(chain):
+        x = factor @ x
+    return x
+
+
+def row_sums(chain: Chain) -> NDArray[np.float64]:
+    return np.asarray(apply(chain, np.ones(chain[-1].shape[1])))
+
+
+def column_sums(chain: Chain) -> NDArray[np.float64]:
+    return np.asarray(apply([factor.T for factor in reversed(chain)], np.ones(chain[0].shape[0])))
+
+
+def selection(columns: NDArray[Any], n_columns: int, values: Any = None) -> csr_array:
+    """One entry a row, so that `selection(i, n) @ x` is `x[i]`, times `values` if given."""
+    n_rows = len(columns)
+    data = np.ones(n_rows, np.float32) if values is None else values
+    pointers = np.arange(n_rows + 1, dtype=np.int32)
+    return csr_array((data, columns.astype(np.int32), pointers), shape=(n_rows, n_columns))
+
+
+def diagonal(values: NDArray[Any]) -> csr_array:
+    return selection(np.arange(len(values)), len(values), values)
+
+
+def identity(n: int) -> csr_array:
+    return selection(np.arange(n), n)
+
+
+def pattern(matrix: csr_array) -> csr_array:
+    """The same entries, all 1. Shares its indices with `matrix`."""
+    ones = np.ones(matrix.nnz, np.float32)
+    return csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -1,0 +1,141 @@
+"""From the name of a scale to its matrix.
+
+`A[i, j]` is the edge i -> j, so `A @ X` gives node i the sum over the nodes that it points to.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import block_diag, csr_array, hstack, vstack
+
+from scalenet.errors import InputError
+from scalenet.scales.chain import Chain, column_sums, diagonal, identity, pattern, row_sums
+from scalenet.scales.expression import Expression, Word, parse
+from scalenet.scales.product import multiply_out
+from scalenet.settings.network import MatrixSettings
+
+Sums = NDArray[np.float64]
+
+
+class Scales:
+    """The scaled adjacency matrices of one graph."""
+
+    def __init__(self, adjacency: csr_array, settings: MatrixSettings) -> None:
+        self._given = adjacency
+        self._settings = settings
+        self._n = adjacency.shape[0]
+
+    def chain(self, scale: str) -> Chain:
+        """The normalised matrix, as factors. A product of `walks` is not multiplied out."""
+        expression = parse(scale)
+        if expression == Expression((), ()):
+            return (identity(self._n),)
+        if expression.has_product and self._settings.weighting == "walks":
+            return self._normalise(*self._walks(expression, scale))
+        factors = (self.built(scale),)
+        return self._normalise(factors, row_sums(factors), column_sums(factors))
+
+    def built(self, scale: str) -> csr_array:
+        """The matrix before normalisation, with its products binary.
+
+        On weighted edges a union takes the larger weight and an intersection the smaller.
+        """
+        expression = parse(scale)
+        if not expression.rest:
+            return self._word(expression.first, scale)
+        matrix = self._operand(expression.first, scale)
+        for operator, word in expression.rest:
+            other = self._operand(word, scale)
+            if operator == "|":
+                matrix = matrix.maximum(other)
+            elif operator == "&":
+                matrix = matrix.minimum(other)
+            else:
+                matrix = matrix - matrix.multiply(pattern(other))
+        return matrix
+
+    @cached_property
+    def _forward(self) -> csr_array:
+        if self._settings.loops == "add":
+            return self._given + identity(self._n)
+        if self._settings.loops == "remove":
+            return _without_loops(self._given)
+        return self._given
+
+    @cached_property
+    def _backward(self) -> csr_array:
+        return self._forward.T.tocsr()
+
+    def _letters(self, word: Word) -> Chain:
+        return tuple(self._forward if letter == "A" else self._backward for letter in word)
+
+    def _word(self, word: Word, scale: str) -> csr_array:
+        matrix = multiply_out(self._letters(word) or [identity(self._n)], scale, binary=True)
+        generated = len(word) > 1 and self._settings.generated_loops == "remove"
+        return _without_loops(matrix) if generated else matrix
+
+    def _operand(self, word: Word, scale: str) -> csr_array:
+        if len(word) == 1 and self._settings.loops == "add":
+            # In a set, a loop that was there and is added again counts once.
+            edges = self._given if word == ("A",) else self._given.T.tocsr()
+            return edges.maximum(identity(self._n))
+        return self._word(word, scale)
+
+    def _walks(self, expression: Expression, scale: str) -> tuple[Chain, Sums, Sums]:
+        if expression.rest:
+            raise InputError(
+                f"The scale {scale} is a set operation on a product, so it has to be built: "
+                "use --weighting binary."
+            )
+        factors = self._letters(expression.first)
+        rows, columns = row_sums(factors), column_sums(factors)
+        if self._settings.generated_loops == "keep":
+            return factors, rows, columns
+        loops = _closed_walks(factors, scale)
+        return _minus_diagonal(factors, loops), _less(rows, loops), _less(columns, loops)
+
+    def _normalise(self, factors: Chain, rows: Sums, columns: Sums) -> Chain:
+        # The scalings stay apart from the pattern, in which the engine looks for repeats.
+        match self._settings.normalisation:
+            case "dir":
+                return (_inverse(rows, 0.5), *factors, _inverse(columns, 0.5))
+            case "sym":
+                return (_inverse(rows, 0.5), *factors, _inverse(rows, 0.5))
+            case "row":
+                return (_inverse(rows, 1), *factors)
+            case "none":
+                return factors
+
+
+def _inverse(sums: Sums, power: float) -> csr_array:
+    """diag(sums ** -power), with 1/0 taken as 0."""
+    return diagonal(np.power(sums, -power, out=np.zeros_like(sums), where=sums > 0))
+
+
+def _without_loops(matrix: csr_array) -> csr_array:
+    return matrix - diagonal(matrix.diagonal())
+
+
+def _closed_walks(factors: Chain, scale: str) -> Sums:
+    """The diagonal of the product, from its two halves."""
+    exact, middle = [factor.astype(np.float64) for factor in factors], len(factors) // 2
+    left = multiply_out(exact[:middle], scale, binary=False)
+    right = multiply_out(exact[middle:], scale, binary=False)
+    return np.asarray(left.multiply(right.T).sum(axis=1))
+
+
+def _minus_diagonal(factors: Chain, loops: Sums) -> Chain:
+    """F1 ... Fk - D is [F1, -D] ... [Fk; I], with x carried along beside the middle factors."""
+    first, *middle, last = factors
+    carried = identity(len(loops))
+    return (
+        hstack([first, diagonal(-loops)], format="csr"),
+        *(block_diag([factor, carried], format="csr") for factor in middle),
+        vstack([last, carried], format="csr"),
+    )
+
+
+def _less(sums: Sums, loops: Sums) -> Sums:
+    """`sums - loops`, and exactly 0 where only rounding is left."""
+    return np.where(sums - loops > 1e-12 * sums, sums - loops, 0)
