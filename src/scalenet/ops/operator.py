@@ -1,0 +1,89 @@
+"""A fixed linear map with a gradient."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from scalenet.ops.kernels import DenseKernel, Kernel, kernel_for
+from scalenet.ops.plan import Matrix, cost, plan
+
+CPU = torch.device("cpu")
+
+
+class Operator:
+    """The product of `factors`, SciPy CSR or NumPy, of any shape. `operator @ x` applies it.
+
+    The gradient multiplies by a stored transpose, as fast as the forward pass. Under `vmap` the
+    batch joins the columns of `x`, so replicas of a run share one product.
+    """
+
+    def __init__(
+        self,
+        *factors: Matrix,
+        dtype: torch.dtype = torch.float32,
+        device: torch.device = CPU,
+    ) -> None:
+        precision = np.float64 if dtype == torch.float64 else np.float32
+        planned = plan([factor.astype(precision, copy=False) for factor in factors])
+        self.shape: tuple[int, int] = (factors[0].shape[0], factors[-1].shape[1])
+        self.cost = cost(planned)
+        self._kernels = [kernel_for(factor, dtype, device) for factor in reversed(planned)]
+
+    @cached_property
+    def _transposed(self) -> list[Kernel]:
+        return [kernel.transposed() for kernel in reversed(self._kernels)]
+
+    def __matmul__(self, x: Tensor) -> Tensor:
+        if not self._kernels:
+            return x
+        product: Tensor = _Product.apply(x, self, False)
+        return product
+
+    def __repr__(self) -> str:
+        steps = [type(kernel).__name__.removesuffix("Kernel") for kernel in self._kernels[::-1]]
+        return f"Operator({self.shape[0]} x {self.shape[1]}, {' @ '.join(steps) or 'identity'})"
+
+    def multiply(self, x: Tensor, *, transposed: bool = False) -> Tensor:
+        """The bare product, for use inside a custom gradient. The identity returns `x` itself."""
+        return _through(self._transposed if transposed else self._kernels, x)
+
+    def add_product(
+        self, total: Tensor, x: Tensor, factor: float = 1, *, transposed: bool = False
+    ) -> None:
+        """`total += factor * self.multiply(x)`, with no temporary where the last step is dense."""
+        kernels = self._transposed if transposed else self._kernels
+        if kernels and isinstance(kernels[-1], DenseKernel):
+            total.addmm_(kernels[-1].matrix, _through(kernels[:-1], x), alpha=factor)
+        else:
+            total.add_(_through(kernels, x), alpha=factor)
+
+
+def _through(kernels: Sequence[Kernel], x: Tensor) -> Tensor:
+    for kernel in kernels:
+        x = kernel(x)
+    return x
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(x: Tensor, operator: Operator, transposed: bool) -> Tensor:
+        return operator.multiply(x, transposed=transposed)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        _, ctx.operator, ctx.transposed = inputs
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Any:
+        return _Product.apply(gradients[0], ctx.operator, not ctx.transposed), None, None
+
+    @staticmethod
+    def vmap(info: Any, in_dims: Any, *inputs: Any) -> tuple[Tensor, int]:
+        x, operator, transposed = inputs
+        columns = x.movedim(in_dims[0], 1)
+        product = _Product.apply(columns.flatten(1), operator, transposed)
+        return product.unflatten(1, columns.shape[1:]), 1
