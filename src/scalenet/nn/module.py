@@ -1,0 +1,73 @@
+"""What layers and networks share: they name their matrices, and run on `(x, edge_index)`."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+
+from scalenet.errors import InputError
+from scalenet.ops.block import Block
+from scalenet.scales.chain import Chain
+
+
+@dataclass(frozen=True, eq=False)
+class _SeenGraph:
+    edge_index: Tensor
+    edge_weight: Tensor | None
+    n_nodes: int
+    block: Block
+
+
+class GraphModule(nn.Module, ABC):
+    """A module whose graph enters through a few fixed matrices."""
+
+    _seen: _SeenGraph | None = None
+
+    @abstractmethod
+    def matrices(self, adjacency: csr_array) -> list[Chain]:
+        """The matrices that this module multiplies by, in the order in which it numbers them."""
+
+    def block_for(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> Block:
+        """The matrices of this graph. The last graph's are kept, and recognised by content."""
+        if edge_weight is not None and edge_weight.requires_grad:
+            raise InputError("Edge weights are fixed, and get no gradient: detach them.")
+        seen = self._seen
+        if (
+            seen is None
+            or (seen.n_nodes, seen.block.dtype, seen.block.device) != (len(x), x.dtype, x.device)
+            or not _equal(seen.edge_index, edge_index)
+            or not _equal(seen.edge_weight, edge_weight)
+        ):
+            chains = self.matrices(_adjacency(edge_index, edge_weight, len(x)))
+            weights = None if edge_weight is None else edge_weight.clone()
+            block = Block(chains, None, x.dtype, x.device)
+            seen = self._seen = _SeenGraph(edge_index.clone(), weights, len(x), block)
+        return seen.block
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copied or saved module leaves the graph behind."""
+        return {**self.__dict__, "_seen": None}
+
+
+def _equal(a: Tensor | None, b: Tensor | None) -> bool:
+    return a is b if a is None or b is None else a.device == b.device and torch.equal(a, b)
+
+
+def _adjacency(edge_index: Tensor, edge_weight: Tensor | None, n_nodes: int) -> csr_array:
+    """A repeated edge counts once; with weights, its weights add."""
+    if edge_index.ndim != 2 or len(edge_index) != 2 or edge_index.is_floating_point():
+        raise InputError("edge_index should hold integers, in the shape [2, number of edges].")
+    ends = edge_index.cpu().numpy()
+    if ends.size and not 0 <= ends.min() <= ends.max() < n_nodes:
+        raise InputError(f"edge_index names a node outside the {n_nodes:,} rows of x.")
+    weights = np.ones(ends.shape[1]) if edge_weight is None else edge_weight.double().cpu().numpy()
+    if weights.shape != ends.shape[1:] or not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise InputError("edge_weight should hold one finite number, 0 or more, for each edge.")
+    adjacency = csr_array((weights, ends.astype(np.int32)), shape=(n_nodes, n_nodes))
+    adjacency.eliminate_zeros()
+    if edge_weight is None:
+        adjacency.data[:] = 1
+    return adjacency

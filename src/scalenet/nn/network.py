@@ -1,0 +1,122 @@
+"""A stack of layers with COMB2 on top: everything about a node network but its layer."""
+
+from abc import abstractmethod
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+
+from scalenet.nn.combine import Combine
+from scalenet.nn.initial import draw_weights, undrawn
+from scalenet.nn.module import GraphModule
+from scalenet.ops.block import Block
+from scalenet.ops.flow import Flow
+from scalenet.ops.rowwise import dropout, unit_rows
+from scalenet.scales.chain import Chain
+from scalenet.settings.models import resolve_settings
+
+
+class Layer(GraphModule):
+    """One step of message passing."""
+
+    @abstractmethod
+    def convolve(self, x: Tensor | None, block: Block) -> Tensor:
+        """[block's columns, in_channels] to [block's rows, out_channels]."""
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
+        """Column k of `edge_index` is the edge `edge_index[0, k] -> edge_index[1, k]`."""
+        return self.convolve(x, self.block_for(x, edge_index, edge_weight))
+
+    def reset_parameters(self, generator: torch.Generator | None = None) -> None:
+        draw_weights(self, generator)
+
+
+class Network(GraphModule):
+    """Z = head(COMB2(X1, ..., XL)), Eq. 12, where each layer is followed by optional batch norm,
+    ReLU, dropout and L2 normalisation. A subclass gives its name and makes its layer.
+    """
+
+    name: ClassVar[str]
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        generator: torch.Generator | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        self.settings = settings = resolve_settings({**options, "model": self.name})
+        widths = [in_channels] + [settings.hidden] * settings.layers
+        self.comb2: Combine | None = None
+        if settings.comb2 == "last":
+            widths[-1] = out_channels
+        else:
+            self.comb2 = Combine(settings.comb2, settings.hidden, settings.layers)
+            self.head = undrawn(nn.Linear, self.comb2.out_channels, out_channels)
+        self._layers = [self.make_layer(*sizes) for sizes in pairwise(widths)]
+        self.layers = nn.ModuleList(self._layers)
+        self.norms = nn.ModuleList(nn.BatchNorm1d(w) for w in widths[1:] if settings.batch_norm)
+        self.mask_generator: torch.Generator | None = None
+        self.reset_parameters(generator)
+
+    @abstractmethod
+    def make_layer(self, in_channels: int, out_channels: int) -> Layer:
+        """A layer whose weights are left for the network to draw."""
+
+    def reset_parameters(self, generator: torch.Generator | None = None) -> None:
+        draw_weights(self, generator)
+
+    def matrices(self, adjacency: csr_array) -> list[Chain]:
+        return self._layers[0].matrices(adjacency)
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
+        """Logits, [nodes, out_channels]."""
+        flow = Flow([self.block_for(x, edge_index, edge_weight)] * len(self._layers))
+        return self.logits(self.stem(flow, x), flow)
+
+    def stem(self, flow: Flow, x: Tensor | None = None) -> Tensor:
+        """The first layer alone, which is the same in training and in evaluation."""
+        return self._layers[0].convolve(x, flow.blocks[0])
+
+    def logits(self, stem: Tensor, flow: Flow) -> Tensor:
+        joined = self._joined(stem, flow)
+        return flow.targets(joined if self.comb2 is None else self.head(joined))
+
+    def embeddings(self, stem: Tensor, flow: Flow) -> Tensor:
+        """What the head reads; without one, the state before the last layer, or its output."""
+        if self.comb2 is not None:
+            return flow.targets(self._joined(stem, flow))
+        states = self._states(stem, flow)
+        layer = max(0, len(states) - 2)
+        return flow.targets(flow.pick(layer, states[layer]))
+
+    def _joined(self, stem: Tensor, flow: Flow) -> Tensor:
+        states = self._states(stem, flow)
+        if self.comb2 is None:
+            return flow.pick(-1, states[-1])
+        joined: Tensor = self.comb2([flow.pick(k, state) for k, state in enumerate(states)])
+        return joined
+
+    def _states(self, stem: Tensor, flow: Flow) -> list[Tensor]:
+        states = [self._finish(0, stem, flow)]
+        for k in range(1, len(self._layers)):
+            output = self._layers[k].convolve(states[-1], flow.blocks[k])
+            states.append(self._finish(k, output, flow))
+        return states
+
+    def _finish(self, layer: int, x: Tensor, flow: Flow) -> Tensor:
+        settings = self.settings
+        if settings.batch_norm:
+            norm = self.norms[layer]
+            x = flow.over_nodes(norm, x) if self.training else norm(x)
+        if self.comb2 is None and layer == settings.layers - 1:
+            return x
+        if settings.relu:
+            x = x.relu()
+        if settings.dropout and self.training:
+            x = dropout(x, settings.dropout, self.mask_generator)
+        return unit_rows(x) if settings.l2 else x
