@@ -10,6 +10,7 @@ _SHARED: dict[str, Any] = {
     "comb2": "max",
     "epochs": 1500,
     "patience": 411,
+    "ties": "first",
     "plateau": 80,
     "weight_decay": 5e-4,
 }

@@ -14,6 +14,8 @@ class TrainSettings(Options):
     """Most epochs to train for."""
     patience: int = Field(100, ge=1)
     """Stop after this many epochs without a better validation score."""
+    ties: Literal["loss", "first"] = "loss"
+    """Of epochs with the same validation score, keep the one of lowest loss, or the first."""
     learning_rate: float = Field(0.01, gt=0)
     """Adam's first step size."""
     plateau: int = Field(80, ge=0)

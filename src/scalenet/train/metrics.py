@@ -15,6 +15,12 @@ def confusion(labels: Indices, predicted: Indices, n_classes: int) -> Indices:
     return counts.reshape(n_classes, n_classes)
 
 
+def class_weights(labels: Indices, n_classes: int, power: float) -> NDArray[np.float64]:
+    """Each class's share of `labels`, to minus `power`."""
+    shares = np.bincount(labels, minlength=n_classes).clip(min=1) / len(labels)
+    return np.asarray(shares**-power)
+
+
 def score(metric: Metric, labels: Indices, probabilities: NDArray[Any]) -> float:
     """Higher is better. Averages are over the classes that occur in `labels`."""
     if metric in ("roc_auc", "average_precision"):

@@ -1,0 +1,47 @@
+"""Torch's fused Adam step, without the optimiser class around it.
+
+That class imports the compiler, which takes longer than a small fit, and its bookkeeping is a
+tenth of an epoch on a small graph.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+
+class Adam:
+    """Default betas and epsilon, and coupled weight decay."""
+
+    def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
+        self._weight_decay = weight_decay
+        self._slots = [
+            (p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
+            for p in parameters
+            if p.requires_grad
+        ]
+
+    @torch.no_grad()
+    def step(self, learning_rate: float) -> None:
+        """Update each parameter that has a gradient, and clear that gradient."""
+        slots = [(*slot, slot[0].grad) for slot in self._slots if slot[0].grad is not None]
+        parameters, means, squares, steps, gradients = map(list, zip(*slots, strict=True))
+        adam(
+            parameters,
+            gradients,
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=learning_rate,
+            weight_decay=self._weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
+        for parameter in parameters:
+            parameter.grad = None
