@@ -10,7 +10,7 @@ from scalenet.scales.expression import DIRECTIONS
 
 @final
 class GCN(Network):
-    """Each layer is M X W + b, with M the normalised matrix of the chosen direction, loops added."""
+    """Each layer is M X W + b, with M the normalised matrix of the chosen direction."""
 
     name = "gcn"
 

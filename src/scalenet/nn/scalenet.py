@@ -46,7 +46,7 @@ class ScaleConv(Layer):
         super().__init__()
         self.settings = settings = LayerSettings.parse(**options)
         self.in_channels, self.out_channels = in_channels, out_channels
-        inputs = _comb1_inputs(settings)
+        inputs = comb1_inputs(settings)
         named = [term.scale for terms in inputs for term in terms]
         _check_scales(named, settings)
         self.scales = list(dict.fromkeys(named + [SELF] * (settings.aggregation != "gcn")))
@@ -89,7 +89,7 @@ class ScaleConv(Layer):
         return f"{self.in_channels}, {self.out_channels}, scales={self.scales}"
 
 
-def _comb1_inputs(settings: LayerSettings) -> list[list[Term]]:
+def comb1_inputs(settings: LayerSettings) -> list[list[Term]]:
     if settings.scales:
         inputs = [[Term(scale)] for scale in settings.scales]
     else:
