@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from scalenet import nn as nn
     from scalenet.errors import InputError as InputError
+    from scalenet.estimators.base import load as load
+    from scalenet.estimators.node_classifier import NodeClassifier as NodeClassifier
     from scalenet.graph import Graph as Graph
     from scalenet.io.datasets import load_dataset as load_dataset
+    from scalenet.io.read import read_graph as read_graph
+    from scalenet.workflows.compare import compare as compare
 
 __version__ = "0.1.0"
 
@@ -15,7 +19,11 @@ __version__ = "0.1.0"
 _HOMES = {
     "Graph": "graph",
     "InputError": "errors",
+    "NodeClassifier": "estimators.node_classifier",
+    "compare": "workflows.compare",
+    "load": "estimators.base",
     "load_dataset": "io.datasets",
+    "read_graph": "io.read",
 }
 __all__ = ["nn", *_HOMES]
 

@@ -1,5 +1,6 @@
 """The immutable graph that every reader returns and every model takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
+
+from scalenet.errors import InputError
 
 Indices: TypeAlias = NDArray[np.int64]
 Features: TypeAlias = NDArray[np.float32] | csr_array
@@ -77,6 +80,18 @@ class Graph:
     """The name of the dataset, if this is a named one."""
     notes: tuple[str, ...] = field(default=())
     """What the reader decided or merged, in the user's terms."""
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    """The options it was read with, as JSON values and without paths: a model saves them."""
+
+    def __post_init__(self) -> None:
+        n = self.n_nodes
+        if self.adjacency.shape != (n, n):
+            raise InputError(f"There are {n:,} ids for an adjacency of {self.adjacency.shape}.")
+        columns = self.columns if self.columns.shape[1] else None
+        per_node = {"table rows": columns, "feature rows": self.features, "labels": self.labels}
+        for what, values in per_node.items():
+            if values is not None and values.shape[0] != n:
+                raise InputError(f"There are {values.shape[0]:,} {what} for {n:,} nodes.")
 
     @property
     def n_nodes(self) -> int:
@@ -85,3 +100,51 @@ class Graph:
     @property
     def n_edges(self) -> int:
         return int(self.adjacency.nnz)
+
+    @property
+    def isolated(self) -> NDArray[np.bool_]:
+        """Which nodes have no edge to or from another node."""
+        degrees = np.diff(self.adjacency.indptr)
+        degrees = degrees + np.bincount(self.adjacency.indices, minlength=self.n_nodes)
+        return np.asarray(degrees == 2 * (self.adjacency.diagonal() != 0))
+
+    def check_labels(self) -> pd.Categorical:
+        """The labels, if a model can learn from them."""
+        if self.labels is None:
+            raise InputError("The graph has no labels. Name their column with --label (label=).")
+        column = f" in the column {self.reading['label']!r}" if "label" in self.reading else ""
+        classes = as_text(self.labels.dropna().unique())
+        if len(classes) == 0:
+            raise InputError(f"There are no labels{column}: every cell is empty.")
+        if len(classes) == 1:
+            raise InputError(
+                f"There is only one class{column}, {classes[0]!r}. Label nodes of at least two."
+            )
+        return self.labels
+
+    def summary(self) -> list[str]:
+        """What was read and what the reader decided, a sentence a line."""
+        lines = [f"{', '.join(self._counts())}.", *self.notes]
+        if isolated := self.isolated.sum():
+            example = as_text(self.ids[self.isolated][:1])[0]
+            lines.append(f"Nodes without neighbours: {isolated:,}, such as {example!r}.")
+        return lines
+
+    def _counts(self) -> list[str]:
+        counts = [_count(self.n_nodes, "node"), _count(self.n_edges, "edge")]
+        if self.features is not None:
+            counts.append(_count(self.features.shape[1], "feature"))
+        if self.columns.shape[1]:
+            counts.append(_count(self.columns.shape[1], "column"))
+        if self.labels is not None:
+            known = self.labels.dropna()
+            counts.append(f"{len(known):,} labelled in {_count(len(known.unique()), 'class')}")
+        return counts
+
+    def __repr__(self) -> str:
+        return f"Graph({', '.join([self.name, *self._counts()] if self.name else self._counts())})"
+
+
+def _count(number: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{'' if number == 1 else plural}"

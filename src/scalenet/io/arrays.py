@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 from zlib import error as ZlibError
 
 import numpy as np
@@ -13,6 +13,8 @@ from scipy.sparse import coo_array, csr_array, issparse, load_npz
 from scalenet.errors import InputError
 from scalenet.graph import Features, Graph, Split, compact
 from scalenet.io.adjacency import Ends, build_adjacency, check_weights
+from scalenet.io.files import check_archive
+from scalenet.io.labels import read_labels
 from scalenet.io.limits import check_limit
 from scalenet.settings.reading import ReadSettings
 
@@ -21,10 +23,8 @@ _PARTS = ("train", "val", "test")
 
 def read_npz(path: Path, settings: ReadSettings) -> Graph:
     """Read the layout of Platonov et al., that of Bojchevski and Günnemann, or SciPy's own."""
+    check_archive(path)
     try:
-        with ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        check_limit("bytes once unpacked", unpacked, path.name)
         with np.load(path, allow_pickle=False) as arrays:
             if "edges" in arrays:
                 return _from_edge_layout(arrays, settings)
@@ -81,7 +81,9 @@ def from_scipy(matrix: Any, settings: ReadSettings, **node_data: Any) -> Graph:
     )
 
 
-def from_pyg(data: Any, settings: ReadSettings) -> Graph:
+def from_pyg(data: Any, settings: ReadSettings, label: str | None, lenient: bool) -> Graph:
+    """`label` and the weight name attributes of the object. The label is `y` by default."""
+
     def array(name: str) -> Any:
         tensor = getattr(data, name, None)
         if tensor is None:
@@ -102,7 +104,7 @@ def from_pyg(data: Any, settings: ReadSettings) -> Graph:
         settings,
         weights=None if settings.weight is None else named(settings.weight),
         features=array("x"),
-        labels=array(settings.label or "y"),
+        labels=(array if lenient else named)(label) if label else array("y"),
         masks=tuple(None if mask is None else mask.T for mask in masks),
     )
 
@@ -118,6 +120,7 @@ def graph_from_arrays(
     masks: tuple[Any, ...] = (),
 ) -> Graph:
     """`masks` are those of training, validation and test, each one mask or a row a split."""
+    check_limit("nodes", n_nodes, "The graph")
     for end in ends:
         outside = (end < 0) | (end >= n_nodes) | (end % 1 != 0)
         if outside.any():
@@ -164,7 +167,7 @@ def _feature_matrix(values: Any) -> Features:
 def _labels(values: np.ndarray) -> pd.Categorical:
     if values.size != len(values):
         raise InputError(f"There must be one label a node, and these are {values.shape}.")
-    return pd.Categorical(values.ravel())
+    return read_labels(pd.Series(values.ravel(), name="labels"))
 
 
 def _splits(n_nodes: int, masks: tuple[Any, ...]) -> tuple[Split, ...]:
@@ -173,6 +176,10 @@ def _splits(n_nodes: int, masks: tuple[Any, ...]) -> tuple[Split, ...]:
     stacks = [np.atleast_2d(np.zeros(n_nodes) if mask is None else mask) for mask in masks]
     if any(stack.shape[1] != n_nodes for stack in stacks):
         raise InputError(f"Each split mask must have one entry for each of the {n_nodes:,} nodes.")
-    return tuple(
-        Split.from_masks(*parts) for parts in zip(*np.broadcast_arrays(*stacks), strict=True)
-    )
+    parts = np.array(np.broadcast_arrays(*stacks), dtype=bool)
+    if len(shared := np.argwhere(parts.sum(axis=0) > 1)):
+        split, node = shared[0]
+        raise InputError(
+            f"Node {node} is in two of the train, val and test masks of split {split}."
+        )
+    return tuple(Split.from_masks(*split) for split in parts.swapaxes(0, 1))

@@ -5,11 +5,12 @@ from scalenet.errors import InputError
 LIMITS = {
     "nodes": 50_000_000,
     "edges": 500_000_000,
+    "rows": 500_000_000,
     "classes": 5_000,
     "columns": 200_000,
     "features": 50_000_000,
     "bytes in one field": 1_000_000,
-    "bytes once unpacked": 16 * 10**9,
+    "bytes once unpacked": 4_000_000_000,
 }
 
 

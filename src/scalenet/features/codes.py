@@ -1,0 +1,212 @@
+"""Fitted codes, one for each kind of column. A code's fields are plain JSON values or arrays."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, diags_array
+
+from scalenet.errors import InputError
+from scalenet.graph import as_text
+from scalenet.io.values import Parsed, parse_dates, parse_numbers
+
+MOST_CATEGORIES = 1_000
+MOST_WORDS = 20_000
+_CLIP = 10.0
+_SKEWED = 2.0
+_YEAR = 365.2425
+# Scripts without spaces give a word a character; marks are part of the words of Indic scripts.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+")
+
+
+class Code(Protocol):
+    def encode(self, cells: pd.Series) -> Any:
+        """An array or a sparse matrix with a row a cell. A gap is never an error."""
+
+    @property
+    def width(self) -> int: ...
+
+    def describe(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Number:
+    """(asinh(x / knee) if skewed else x, minus the centre) / scale; a gap is 0, with a flag."""
+
+    spelling: str
+    knee: float | None
+    centre: float
+    scale: float
+    flags_gaps: bool
+
+    @classmethod
+    def fit(cls, parsed: Parsed) -> Self:
+        values = parsed.values[np.isfinite(parsed.values)]
+        flags_gaps = len(values) < len(parsed.values)
+        nonzero = values[values != 0]
+        if (nonzero == 1).all():
+            return cls(parsed.spelling, None, 0.0, 1.0, flags_gaps)
+        # Centring a column of mostly zeros would fill the feature matrix.
+        mostly_zeros = len(nonzero) < 0.3 * len(values)
+        knee = None
+        if abs(_skew(nonzero if mostly_zeros else values)) > _SKEWED:
+            knee = float(np.quantile(abs(nonzero), 0.25))
+            values, nonzero = np.arcsinh(values / knee), np.arcsinh(nonzero / knee)
+        centre = 0.0 if mostly_zeros else float(values.mean())
+        scale = _root_mean_square(nonzero if mostly_zeros else values - centre)
+        return cls(parsed.spelling, knee, centre, scale, flags_gaps)
+
+    def encode(self, cells: pd.Series) -> np.ndarray:
+        return self.scaled(_readable(parse_numbers(cells, self.spelling), cells, "numbers"))
+
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        gaps = ~np.isfinite(values)
+        if self.knee is not None:
+            values = np.arcsinh(values / self.knee)
+        values = np.where(gaps, 0, (values - self.centre) / self.scale).clip(-_CLIP, _CLIP)
+        return np.column_stack([values, gaps] if self.flags_gaps else [values])
+
+    @property
+    def width(self) -> int:
+        return 1 + self.flags_gaps
+
+    def describe(self) -> str:
+        kind = {"boolean": "booleans", ",": "numbers with decimal commas"}.get(self.spelling)
+        skewed = ", skewed, so on a log scale" if self.knee else ""
+        return f"{kind or 'numbers'}{skewed}{', gaps flagged' if self.flags_gaps else ''}"
+
+
+def _root_mean_square(values: np.ndarray) -> float:
+    largest = float(abs(values).max())
+    return largest * float(np.sqrt(np.mean((values / largest) ** 2))) if largest else 1.0
+
+
+def _skew(values: np.ndarray) -> float:
+    centred = values - values.mean()
+    standard = centred / _root_mean_square(centred)
+    return float(np.mean(standard * standard * standard))
+
+
+def _readable(parsed: Parsed, cells: pd.Series, kind: str) -> np.ndarray:
+    """A few unreadable cells are gaps. More mean that this is not the column that was fitted."""
+    if parsed.unreadable.any() and parsed.unreadable.sum() > max(1, 0.2 * cells.count()):
+        raise InputError(
+            f"The column {cells.name!r} held {kind} when the model was fitted, "
+            f"but now has values such as {cells[parsed.unreadable].iloc[0]!r}."
+        )
+    return parsed.values
+
+
+@dataclass(frozen=True)
+class Date:
+    """The time itself, its places in the year, the week and the day, and a flag for gaps."""
+
+    spelling: str
+    centre: float
+    scale: float
+    periods: list[float]
+
+    @classmethod
+    def fit(cls, parsed: Parsed) -> Self:
+        days = parsed.values[np.isfinite(parsed.values)]
+        periods = [period for period in (_YEAR, 7.0, 1.0) if np.ptp(days % period) > 0]
+        centre = float(days.mean())
+        return cls(parsed.spelling, centre, _root_mean_square(days - centre), periods)
+
+    def encode(self, cells: pd.Series) -> np.ndarray:
+        days = _readable(parse_dates(cells, self.spelling), cells, "dates")
+        angles = 2 * np.pi * days[:, None] / np.array(self.periods)
+        time = Number(self.spelling, None, self.centre, self.scale, flags_gaps=True).scaled(days)
+        return np.hstack([time, np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)]))])
+
+    @property
+    def width(self) -> int:
+        return 2 + 2 * len(self.periods)
+
+    def describe(self) -> str:
+        return f"dates ({self.spelling})"
+
+
+@dataclass(frozen=True)
+class Category:
+    """One feature a value. A gap, a rare value and a new one are all zeros."""
+
+    values: list[str]
+
+    @classmethod
+    def fit(cls, texts: pd.Index) -> Self:
+        counts = texts.value_counts()
+        return cls(_commonest(counts, 1 if len(counts) <= 20 else 2, MOST_CATEGORIES))
+
+    def encode(self, cells: pd.Series) -> csr_array:
+        items = as_text(cells).to_series(index=pd.RangeIndex(len(cells)))
+        return _counts(items, self.values, len(cells))
+
+    @property
+    def width(self) -> int:
+        return len(self.values)
+
+    def describe(self) -> str:
+        return f"{self.width:,} categories"
+
+
+@dataclass(frozen=True)
+class Words:
+    """TF-IDF of the words of a text, or of a list of tokens, in rows of unit length."""
+
+    words: list[str]
+    idf: np.ndarray
+
+    @classmethod
+    def fit(cls, cells: pd.Series) -> Self:
+        items = _words(cells)
+        pairs = pd.DataFrame({"row": items.index, "word": items.array}).drop_duplicates()
+        rows_with = pairs["word"].value_counts()
+        words = _commonest(rows_with, 2, MOST_WORDS)
+        idf = 1 + np.log((1 + len(cells)) / (1 + rows_with[words].to_numpy(np.float64)))
+        return cls(words, idf.astype(np.float32))
+
+    def encode(self, cells: pd.Series) -> csr_array:
+        weights = _counts(_words(cells), self.words, len(cells))
+        weights.data = (1 + np.log(weights.data)) * self.idf[weights.indices]
+        lengths = np.sqrt((weights * weights).sum(axis=1))
+        return csr_array(diags_array(1 / np.maximum(lengths, 1)) @ weights)
+
+    @property
+    def width(self) -> int:
+        return len(self.words)
+
+    def describe(self) -> str:
+        return f"TF-IDF of {self.width:,} words or tokens"
+
+
+def holds_tokens(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.type is list
+
+
+def _words(cells: pd.Series) -> pd.Series:
+    """Every word, indexed by the position of its cell."""
+    cells = cells.reset_index(drop=True)
+    if not holds_tokens(cells):
+        texts = pd.Series(as_text(cells)).dropna().str.normalize("NFKC").str.lower()
+        cells = texts.astype(object).map(_WORD.findall)
+    return cells.explode().dropna().astype("str")
+
+
+def _commonest(counts: pd.Series, least: int, most: int) -> list[str]:
+    """Sorted, and with ties settled by the text, so that the order of the rows does not count."""
+    ranked = counts[counts >= least].sort_index().sort_values(ascending=False, kind="stable")
+    return sorted(ranked.index[:most])
+
+
+def _counts(items: pd.Series, known: list[str], n_rows: int) -> csr_array:
+    places = pd.Index(known, dtype="str").get_indexer(items)
+    found = places >= 0
+    entries = np.ones(found.sum(), np.float32), (items.index[found], places[found])
+    return csr_array(entries, shape=(n_rows, len(known)))
+
+
+CODES: dict[str, Any] = {code.__name__: code for code in (Number, Date, Category, Words)}

@@ -1,0 +1,158 @@
+"""CSV and its kin, to a grid of text cells. Which row is the header is decided elsewhere."""
+
+import csv
+import re
+from collections import Counter
+from io import StringIO
+from pathlib import Path
+
+import clevercsv
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from scalenet.errors import InputError
+from scalenet.io.files import read_text
+from scalenet.io.limits import LIMITS, check_limit
+
+COMMENT = re.compile(r"(#+|%+|//)( |$)")
+"""The start of a comment. `#tag` is an id."""
+PREAMBLE_ROWS = 200
+"""Titles and comments are looked for in this many rows."""
+
+_SAMPLE_LINES = 40
+_SAMPLE_CHARACTERS = 20_000
+_BLOCK_BYTES = 1 << 25
+
+
+def read_delimited(path: Path) -> pa.Table:
+    """Row k of the result is row k + 1 of the file. Cells are trimmed, and empty ones are null."""
+    text = read_text(path)
+    lines = _sample(text, path.name)
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=",;\t| ")
+    delimiter = (dialect and dialect.delimiter) or ","
+    if delimiter == " ":
+        text, lines = _single_spaces(text), [_single_spaces(line) for line in lines]
+    widths = Counter(len(_split(line, delimiter)) for line in reversed(lines))
+    width = widths.most_common(1)[0][0]
+    check_limit("columns", width, path.name)
+    data = text.encode()
+    del text
+    grid = _parse(data, delimiter, width, path.name)
+    if b'"' in data and grid.num_rows < data.count(b"\n") + (not data.endswith(b"\n")):
+        _check_quotes(data.decode(), delimiter, path.name)
+    return pa.table([_tidy(column, path.name) for column in grid.columns], grid.column_names)
+
+
+def _sample(text: str, name: str) -> list[str]:
+    """Lines that show the dialect: no comments, and where there are enough, no title."""
+    start = text[: 4 * LIMITS["bytes in one field"]]
+    lines = re.split(r"\r\n?|\n", start, maxsplit=PREAMBLE_ROWS + _SAMPLE_LINES)
+    if len(lines) > 1 and (len(start) < len(text) or len(lines) > PREAMBLE_ROWS + _SAMPLE_LINES):
+        lines.pop()
+    lines = [line.strip(" ") for line in lines if line.strip() and not COMMENT.match(line)]
+    if not lines:
+        raise InputError(f"{name} is empty.")
+    lines = lines[:_SAMPLE_LINES]
+    if (longest := max(map(len, lines))) > _SAMPLE_CHARACTERS:
+        field = max(len(cell) for line in lines for cell in re.split("[,;\t| ]", line))
+        check_limit("bytes in one field", field, name)
+    return [_collapse(line) for line in lines[: max(3, _SAMPLE_CHARACTERS // longest)]]
+
+
+def _collapse(line: str) -> str:
+    return re.sub(" {2,}", " ", line)
+
+
+def _single_spaces(text: str) -> str:
+    """Runs of spaces and tabs become one separator, except inside quotes."""
+    if not any(run in text for run in ("  ", "\t", "\n ", " \n", " \r")) and text[0] != " ":
+        return text
+    pieces = re.split(r'("[^"\n]*")', text)
+    pieces[::2] = [_collapse(piece.replace("\t", " ")) for piece in pieces[::2]]
+    return "".join(pieces).replace("\n ", "\n").replace(" \n", "\n").replace(" \r", "\r").strip(" ")
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+    return next(csv.reader(StringIO(line, newline=""), delimiter=delimiter), [])
+
+
+def _parse(data: bytes, delimiter: str, width: int, name: str) -> pa.Table:
+    ragged: dict[int, str] = {}
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        ragged[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(place) for place in range(width)]
+    try:
+        grid = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            # On one thread, Arrow knows the numbers of the rows that it sets aside.
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        raise InputError(
+            f"{name} has a row of over {_BLOCK_BYTES:,} bytes, or a quote that is never closed."
+        ) from None
+    return _with_ragged_rows(grid, ragged, delimiter, name) if ragged else grid
+
+
+def _with_ragged_rows(grid: pa.Table, rows: dict[int, str], delimiter: str, name: str) -> pa.Table:
+    """Short rows end in gaps. A long one is a title or a header, or else a mistake."""
+    records = []
+    for position, line in rows.items():
+        cells = [] if COMMENT.match(line) else _split(line, delimiter)
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if position >= PREAMBLE_ROWS and len(cells) > grid.num_columns:
+            raise too_many_cells(f"Row {position + 1:,} of {name}")
+        records.append(cells)
+    width = max(map(len, records))
+    check_limit("columns", width, name)
+    columns = {
+        str(place): pa.array([r[place] if place < len(r) else None for r in records], "large_utf8")
+        for place in range(max(width, 1))
+    }
+    is_ragged = np.zeros(grid.num_rows + len(rows), dtype=bool)
+    is_ragged[list(rows)] = True
+    order = np.where(is_ragged, grid.num_rows + is_ragged.cumsum(), (~is_ragged).cumsum()) - 1
+    return pa.concat_tables([grid, pa.table(columns)], promote_options="default").take(order)
+
+
+def too_many_cells(where: str) -> InputError:
+    return InputError(
+        f"{where} has more cells than the table has columns. "
+        "Put a value that holds the separator in double quotes."
+    )
+
+
+def _check_quotes(text: str, delimiter: str, name: str) -> None:
+    """A cell may span lines, but a stray quote must not swallow the rows after it."""
+    row = 0
+    try:
+        for _ in csv.reader(StringIO(text, newline=""), delimiter=delimiter, strict=True):
+            row += 1
+    except csv.Error:
+        raise InputError(f"Row {row + 1:,} of {name} has a quote that is not closed.") from None
+
+
+def _tidy(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    trimmed = pc.utf8_trim_whitespace(column)
+    lengths = pc.binary_length(trimmed)
+    shortest, longest = (length.as_py() or 0 for length in pc.min_max(lengths).values())
+    if longest > LIMITS["bytes in one field"]:
+        row = pc.index(lengths, longest).as_py() + 1
+        check_limit("bytes in one field", longest, f"Row {row:,} of {name}")
+    return trimmed if shortest else pc.if_else(pc.equal(lengths, 0), None, trimmed)

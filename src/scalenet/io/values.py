@@ -1,0 +1,106 @@
+"""Numbers, booleans and dates, as people and spreadsheets spell them."""
+
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
+
+from scalenet.graph import as_text
+
+GAP_WORDS = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", "\\n", "<na>"}
+    | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "#n/a", "#div/0!", "#value!", "#ref!"}
+)
+"""Gaps among numbers and dates. Among ids, labels and categories they are ordinary values."""
+
+_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0) | dict.fromkeys(
+    ("false", "f", "no", "n", "0"), 0.0
+)
+_GROUP_MARKS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_ISO = "ISO8601"
+
+
+@dataclass(frozen=True)
+class Parsed:
+    values: np.ndarray
+    """float64, with NaN for a gap or an unreadable cell."""
+    unreadable: np.ndarray
+    spelling: str
+    """The decimal mark, "boolean", or the format of the dates."""
+    ambiguous: bool = False
+    """Another spelling reads as many cells, with other values."""
+
+
+def parse_numbers(cells: pd.Series, prefer: str = ".") -> Parsed:
+    """One decimal mark holds for a whole column. `prefer` settles values such as 1,234."""
+    clean = np.zeros(len(cells), dtype=bool)
+    if cells.dtype.kind in "iufb":
+        spelling = "boolean" if cells.dtype.kind == "b" else "."
+        return Parsed(cells.to_numpy(np.float64, na_value=np.nan), clean, spelling)
+    if isinstance(cells.dtype, pd.StringDtype) and prefer != ",":
+        with suppress(pa.ArrowInvalid):
+            numbers = pc.cast(pa.array(cells.array), pa.float64())
+            return Parsed(numbers.to_numpy(zero_copy_only=False), clean, ".")
+    codes, words = _distinct_words(cells)
+    bare = (
+        words.str.replace("[$€£¥₹%]", "", regex=True)
+        .str.replace("\N{MINUS SIGN}", "-")
+        .str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+        .str.strip()
+    )
+    readings = {mark: _with_decimal_mark(bare, mark) for mark in sorted(".,", key=prefer.__ne__)}
+    readings["boolean"] = words.str.lower().map(_BOOLEANS).to_numpy(np.float64)
+    return _best(readings, codes, words)
+
+
+def _with_decimal_mark(words: pd.Series, mark: str) -> np.ndarray:
+    group = f"[{_GROUP_MARKS}{'.' if mark == ',' else ','}]"
+    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{2,3}})*{group}[0-9]{{3}})"
+    number = rf"[-+]?(({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf)"
+    plain = words.where(words.str.fullmatch(number)).str.replace(group, "", regex=True)
+    numbers = pc.cast(pa.array(plain.str.replace(",", ".")), pa.float64())
+    return np.asarray(numbers.to_numpy(zero_copy_only=False))
+
+
+def parse_dates(cells: pd.Series, prefer: str = _ISO) -> Parsed:
+    """Days since 1970. One format holds for a whole column; `prefer` settles 01/02/2024."""
+    codes, words = _distinct_words(cells)
+    dated = words.where(words.str.contains(r"\d[-/. ]+\w+[-/., ]+\d|[A-Za-z]{3}\.? \d+,? \d"))
+    examples = dated.dropna()
+    with warnings.catch_warnings(action="ignore"):
+        guesses = {
+            guess_datetime_format(example, dayfirst=day_first)
+            for example in examples.iloc[:: len(examples) // 10 + 1]
+            for day_first in (False, True)
+        }
+    # pandas guesses year-day-month too, which nobody writes.
+    formats = sorted(guess for guess in guesses if guess and not guess.startswith("%Y-"))
+    readings = {}
+    for date_format in dict.fromkeys([prefer, _ISO, *formats]):
+        dates = pd.to_datetime(dated, format=date_format, errors="coerce", utc=True)
+        days = dates.dt.tz_localize(None).to_numpy("datetime64[s]") - np.datetime64(0, "s")
+        readings[date_format] = days / np.timedelta64(1, "D")
+    return _best(readings, codes, words)
+
+
+def _distinct_words(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    codes, words = as_text(cells).fillna("").factorize()
+    return codes, pd.Series(words, dtype="str").str.strip()
+
+
+def _best(readings: dict[str, np.ndarray], codes: np.ndarray, words: pd.Series) -> Parsed:
+    """The first of the readings that leave the fewest words unread."""
+    unread = {spelling: np.isnan(values).sum() for spelling, values in readings.items()}
+    best = min(unread, key=unread.__getitem__)
+    values = readings[best]
+    ambiguous = any(
+        unread[spelling] == unread[best] and not np.array_equal(other, values, equal_nan=True)
+        for spelling, other in readings.items()
+    )
+    unreadable = np.isnan(values) & ~words.str.lower().isin(GAP_WORDS).to_numpy()
+    return Parsed(values[codes], unreadable[codes], best, ambiguous)
