@@ -23,9 +23,11 @@ app = App(
     result_action="return_value",
     print_error=False,
     exit_on_error=False,
+    verbose=False,
 )
 app.command("scalenet.cli.fit:fit", help="Train a model and predict a label for every node.")
 app.command("scalenet.cli.predict:predict", help="Label a graph with a saved model.")
+app.command("scalenet.cli.compare:compare", help="Compare models on paired seeds, with verdicts.")
 app.command("scalenet.cli.datasets:datasets", help="List the datasets that DATA can name.")
 
 
@@ -34,8 +36,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         app(sys.argv[1:] if arguments is None else arguments)
     except (CycloptsError, InputError, OSError) as error:
-        if isinstance(error, CycloptsError):
-            error.verbose = False
-        print_line(plain_console(stderr=True), f"Error: {error}")
+        print_line(plain_console(stderr=True), f"Error: {_explain(error)}")
         return _MISTAKE
     return 0
+
+
+def _explain(error: Exception) -> str:
+    if not isinstance(error, CycloptsError):
+        return str(error)
+    from pydantic import ValidationError
+
+    if not isinstance(error.__cause__, ValidationError):
+        return str(error)
+    first = error.__cause__.errors()[0]
+    reason = first["msg"].removeprefix("Value error, ")
+    if not first["loc"]:
+        return f"{reason}."
+    return f"--{str(first['loc'][0]).replace('_', '-')} {first['input']}: {reason}."

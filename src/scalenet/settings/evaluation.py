@@ -21,8 +21,8 @@ class EvaluationSettings(Options):
 class OutputSettings(Options):
     """What `fit` writes."""
 
-    output: Path = Path("scalenet-output")
-    """The folder for the model, the predictions and the scores."""
+    output: Path | None = None
+    """The folder for the model, predictions and scores. By default a new one in scalenet-output."""
     overwrite: bool = False
     """Replace earlier results."""
     embeddings: bool = False

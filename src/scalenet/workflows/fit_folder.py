@@ -1,0 +1,62 @@
+"""The folder that `scalenet fit` writes: the model, the predictions and the scores."""
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import pandas as pd
+
+from scalenet import __version__
+from scalenet.estimators.base import Estimator
+from scalenet.estimators.model_file import FILE_NAME
+from scalenet.io.atomic import check_writable, staged
+from scalenet.settings.evaluation import OutputSettings
+from scalenet.workflows.tables import write_table
+
+_DEFAULT_PARENT = Path("scalenet-output")
+_METRICS, _EMBEDDINGS = "metrics.json", "embeddings.parquet"
+_PREDICTIONS = ("predictions.csv", "predictions.parquet")
+_LIBRARIES = ("numpy", "pandas", "scikit-learn", "scipy", "torch")
+
+
+def check_folder(output: OutputSettings) -> None:
+    """Refuse, before any training, a folder that the results could not go into."""
+    names = (FILE_NAME, _METRICS, *_PREDICTIONS, _EMBEDDINGS)
+    check_writable(*(_folder(output) / name for name in names), overwrite=output.overwrite)
+
+
+def write_folder(
+    output: OutputSettings,
+    estimator: Estimator,
+    predictions: pd.DataFrame,
+    metrics: Mapping[str, Any],
+    embeddings: pd.DataFrame | None,
+) -> list[str]:
+    """Write every file or none, and say what was written."""
+    folder = _folder(output)
+    tables = {folder / name: predictions for name in _PREDICTIONS}
+    if embeddings is not None:
+        tables[folder / _EMBEDDINGS] = embeddings
+    versions = {"scalenet": __version__, "python": python_version()}
+    document = {**metrics, "versions": versions | {name: version(name) for name in _LIBRARIES}}
+
+    notes = []
+    paths = (folder / FILE_NAME, folder / _METRICS, *tables)
+    with staged(*paths, overwrite=output.overwrite) as (model_draft, metrics_draft, *drafts):
+        estimator.save(model_draft)
+        text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
+        metrics_draft.write_text(text + "\n", encoding="utf-8")
+        for (path, table), draft in zip(tables.items(), drafts, strict=True):
+            notes += write_table(table, path, draft)
+    if output.overwrite and embeddings is None:
+        (folder / _EMBEDDINGS).unlink(missing_ok=True)  # They were the replaced model's.
+    return [*notes, f"Wrote {', '.join(path.name for path in paths)} in {folder}"]
+
+
+def _folder(output: OutputSettings) -> Path:
+    numbered = (_DEFAULT_PARENT / f"fit-{number}" for number in count(1))
+    return output.output or next(folder for folder in numbered if not folder.exists())

@@ -1,0 +1,43 @@
+"""Label a graph with a saved model, and write the table."""
+
+from pathlib import Path
+
+from scalenet.errors import InputError
+from scalenet.estimators.base import load
+from scalenet.io.atomic import check_writable, staged
+from scalenet.io.read import read_for_prediction
+from scalenet.report.sections import Section
+from scalenet.settings.reading import ReadSettings
+from scalenet.workflows.tables import check_table_name, write_table
+
+
+def predict_into(
+    model: Path,
+    data: str,
+    reading: ReadSettings,
+    output: Path,
+    embeddings: Path | None,
+    *,
+    overwrite: bool,
+) -> list[Section]:
+    """`reading` is laid over the options that the model's own graph was read with."""
+    paths = [output] if embeddings is None else [output, embeddings]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError(f"The predictions and the embeddings cannot both go to {output}.")
+    for path in paths:
+        check_table_name(path)
+    check_writable(*paths, overwrite=overwrite)
+
+    classifier = load(model)
+    graph = read_for_prediction(data, **(classifier.reading_ | reading.given()))
+    predictions = classifier.predictions(graph)
+    tables = [predictions.table]
+    if embeddings is not None:
+        tables.append(classifier.embeddings(graph))
+
+    notes = list(predictions.notes)
+    with staged(*paths, overwrite=overwrite) as drafts:
+        for table, path, draft in zip(tables, paths, drafts, strict=True):
+            notes += write_table(table, path, draft)
+    written = f"Wrote {len(predictions.table):,} rows to {' and '.join(map(str, paths))}"
+    return [Section("Graph", lines=graph.summary()), Section("Results", lines=[*notes, written])]

@@ -1,0 +1,42 @@
+import subprocess
+import sys
+
+import pytest
+
+from scalenet.cli.main import main
+from scalenet.io.datasets import DATASETS
+
+
+def test_help_and_usage_errors_import_nothing_slow():
+    script = """
+import sys
+from scalenet.cli.main import main
+lines = ["--help", "fit --help", "predict --help", "fot", "fit", "fit x --model nope"]
+print([main(line.split()) for line in lines], sys.modules.keys() & {"torch", "pandas", "numpy"})
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert run.stdout.splitlines()[-1] == "[0, 0, 0, 2, 2, 2] set()"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit x --lable y", "Did you mean --label?"),
+        ("fit x --model scalnet", "Did you mean 'scalenet'?"),
+        ("fit x --learning-rate 0", "--learning-rate 0: Input should be greater than 0."),
+        ("fit x --model scalenet --alpha 5", "--alpha 5: should be from 0 to 1"),
+        ("fit x --label a --id a", "cannot also be the id"),
+        ("fit edges.csv --preset paper", "only for the datasets"),
+        ("predict model x", "--output"),
+    ],
+)
+def test_a_usage_error_is_one_line_and_status_2(capsys, line, message):
+    assert main(line.split()) == 2
+    (error,) = capsys.readouterr().err.splitlines()
+    assert message in error
+
+
+def test_datasets_lists_every_name_and_the_cache(capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("SCALENET_DATA", str(tmp_path))
+    assert main(["datasets"]) == 0
+    assert {*DATASETS, f"{tmp_path}."} <= set(capsys.readouterr().out.split())
