@@ -97,7 +97,7 @@ class Network(GraphModule):
     def _joined(self, stem: Tensor, flow: Flow) -> Tensor:
         states = self._states(stem, flow)
         if self.comb2 is None:
-            return flow.pick(-1, states[-1])
+            return states[-1]
         joined: Tensor = self.comb2([flow.pick(k, state) for k, state in enumerate(states)])
         return joined
 

@@ -28,16 +28,15 @@ class Flow:
     """The way from the features to the states of some target nodes."""
 
     blocks: Sequence[Block]
-    picks: Sequence[Operator | None] = ()
-    """For each layer, takes the last layer's rows from its own. None where they are the same."""
+    picks: Sequence[Operator] = ()
+    """For each layer, takes the last layer's rows from its own."""
     to_targets: Operator | None = None
     """Takes one row a target from the last layer's rows."""
     twins: tuple[Operator, Operator] | None = None
     """From all merged rows to one row a node, and back."""
 
     def pick(self, layer: int, state: Tensor) -> Tensor:
-        operator = self.picks[layer] if self.picks else None
-        return state if operator is None else operator @ state
+        return self.picks[layer] @ state if self.picks else state
 
     def targets(self, state: Tensor) -> Tensor:
         return state if self.to_targets is None else self.to_targets @ state
@@ -113,11 +112,10 @@ class Router:
 
     def _flow(self, targets: Indices, layers: list[Indices]) -> Flow:
         blocks = [self._block(*pair) for pair in zip(layers, [None, *layers[:-1]], strict=True)]
-        target_rows, order = np.unique(self._row_of[targets], return_inverse=True)
-        if self._twins is None:
-            target_rows, order = targets, np.arange(len(targets))
-        picks = [self._selector(np.searchsorted(rows, target_rows), len(rows)) for rows in layers]
-        return Flow(blocks, picks, self._selector(order, len(target_rows)), self._twins)
+        last = layers[-1]
+        picks = [self._selector(np.searchsorted(rows, last), len(rows)) for rows in layers]
+        to_targets = self._selector(np.searchsorted(last, self._row_of[targets]), len(last))
+        return Flow(blocks, picks, to_targets, self._twins)
 
     def _block(self, rows: Indices, inputs: Indices | None) -> Block:
         key = rows.tobytes(), None if inputs is None else inputs.tobytes()

@@ -45,12 +45,16 @@ MODELS = {
 }
 
 
+def model_entry(name: str) -> ModelEntry:
+    if name not in MODELS:
+        raise unknown_name("model", name, MODELS)
+    return MODELS[name]
+
+
 def resolve_settings(given: Mapping[str, Any], dataset: str | None = None) -> Settings:
     """Lay the user's options over the preset, and that over the model's defaults."""
     asked = Settings.parse(**given)
-    if asked.model not in MODELS:
-        raise unknown_name("model", asked.model, MODELS)
-    entry = MODELS[asked.model]
+    entry = model_entry(asked.model)
     accepted = {"model", "preset", *TrainSettings.model_fields, *entry.options}
     if foreign := sorted(set(given) - accepted):
         raise InputError(f"The model {asked.model!r} has no option {foreign[0]!r}.")

@@ -42,6 +42,7 @@ class FullBatch:
         settings: TrainSettings,
     ) -> None:
         self._network, self._metric = network, settings.metric
+        self._modules = list(network.modules())
         weight = next(network.parameters())
         self._train_labels = torch.as_tensor(data.labels[train], device=weight.device)
         self._val_labels = torch.as_tensor(data.labels[val], device=weight.device)
@@ -63,7 +64,7 @@ class FullBatch:
         if self._same_pass:
             logits = shared[: len(self._train_labels)]
         else:
-            self._network.train()
+            self._set_training(True)
             logits = self._network.logits(shared, self._flows[0])
         del shared
         yield cross_entropy(logits, self._train_labels, self._class_weights)
@@ -81,9 +82,14 @@ class FullBatch:
         shared = self._shared().detach()
         if self._same_pass:
             return shared[len(self._train_labels) :]
-        self._network.eval()
+        self._set_training(False)
         with torch.no_grad():
             return self._network.logits(shared, self._flows[1])
+
+    def _set_training(self, mode: bool) -> None:
+        # `Module.train` walks the tree anew, which shows in an epoch of two milliseconds.
+        for module in self._modules:
+            module.training = mode
 
     def _shared(self) -> Tensor:
         if self._pending is None:

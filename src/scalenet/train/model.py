@@ -40,6 +40,8 @@ class Fitted:
     epochs: int
     notes: tuple[str, ...] = ()
     """What was chosen and why, in plain lines."""
+    parameters: int | None = None
+    """How many weights were trained, if the model is one network."""
 
 
 @dataclass(frozen=True, eq=False)

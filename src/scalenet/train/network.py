@@ -11,7 +11,7 @@ from torch import Tensor
 from scalenet.graph import Indices
 from scalenet.nn.network import Network
 from scalenet.ops.flow import Flow, Request
-from scalenet.settings.models import MODELS, Settings
+from scalenet.settings.models import Settings, model_entry
 from scalenet.train import loop
 from scalenet.train.device import choose_device
 from scalenet.train.full_batch import FullBatch, route
@@ -20,7 +20,7 @@ from scalenet.train.model import UNKNOWN, Fitted, Model, NodeData, Probabilities
 
 def make_model(settings: Settings) -> Model:
     """The unfitted model that `settings` name."""
-    kind = MODELS[settings.model].load()
+    kind = model_entry(settings.model).load()
     model: Model = NetworkModel(settings) if issubclass(kind, Network) else kind(settings)
     return model
 
@@ -39,7 +39,8 @@ class NetworkModel:
         task = FullBatch(self.network, data, train, val, self.settings)
         self.history = loop.train(self.network, task, self.settings, progress)
         logits = task.val_logits() if len(val) else torch.empty(0, data.n_classes)
-        return Fitted(logits.softmax(1).cpu().numpy(), len(self.history.losses))
+        parameters = sum(weight.numel() for weight in self.network.parameters())
+        return Fitted(logits.softmax(1).cpu().numpy(), len(self.history.losses), (), parameters)
 
     def refit(self, data: NodeData, progress: Progress | None = None) -> None:
         """Repeat the epochs up to the best one, at the same learning rates."""
@@ -71,7 +72,7 @@ class NetworkModel:
         self.history = loop.History(**{**history, "validations": validations})
 
     def _start(self, n_features: int, n_classes: int) -> None:
-        settings, entry = self.settings, MODELS[self.settings.model]
+        settings, entry = self.settings, model_entry(self.settings.model)
         device = choose_device(settings.device)
         self._sizes = [n_features, n_classes]
         generator = torch.Generator().manual_seed(settings.seed)

@@ -1,0 +1,81 @@
+"""The peer: the same network on PyG, written the fastest way that we have found.
+
+Features are dense, the linear map comes first, and `EdgeIndex.matmul` multiplies by matrices that
+were normalised once and have their caches filled. Unused branches are skipped and Adam is fused.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch_geometric import EdgeIndex
+from torch_geometric.nn import JumpingKnowledge
+
+from scalenet.nn.scalenet import comb1_inputs
+from scalenet.scales.chain import apply
+from scalenet.scales.matrix import Scales
+
+
+def edge_index_and_values(chain):
+    matrix = apply([factor.astype("float32") for factor in chain[:-1]], chain[-1].astype("float32"))
+    matrix.sort_indices()
+    rows, columns = (torch.from_numpy(axis).long() for axis in matrix.tocoo().coords)
+    edges = EdgeIndex(torch.stack([rows, columns]), sparse_size=matrix.shape, sort_order="row")
+    return edges.fill_cache_(), torch.from_numpy(matrix.data)
+
+
+class PygScaleNet(nn.Module):
+    def __init__(self, adjacency, n_features, n_classes, settings):
+        super().__init__()
+        self.settings = settings
+        self.terms = [term for terms in comb1_inputs(settings) for term in terms]
+        scales = Scales(adjacency, settings)
+        self.matrices = [
+            None if term.scale == "I" else edge_index_and_values(scales.chain(term.scale))
+            for term in self.terms
+        ]
+        widths = [n_features] + [settings.hidden] * (settings.layers - 1)
+        self.linears = nn.ModuleList(
+            nn.ModuleList(nn.Linear(width, settings.hidden, bias=False) for _ in self.terms)
+            for width in widths
+        )
+        self.biases = nn.Parameter(torch.zeros(settings.layers, len(self.terms), settings.hidden))
+        self.coefficients = torch.tensor([float(term.coefficient) for term in self.terms])
+        self.norms = nn.ModuleList(nn.BatchNorm1d(settings.hidden) for _ in widths)
+        self.jump = JumpingKnowledge("max")
+        self.head = nn.Linear(settings.hidden, n_classes)
+
+    def forward(self, x):
+        settings, states = self.settings, []
+        for linears, biases, norm in zip(self.linears, self.biases, self.norms, strict=True):
+            total = self.coefficients @ biases
+            for term, matrix, linear in zip(self.terms, self.matrices, linears, strict=True):
+                output = linear(x) if matrix is None else matrix[0].matmul(linear(x), matrix[1])
+                total = torch.add(total, output, alpha=term.coefficient)
+            x = norm(total) if settings.batch_norm else total
+            x = F.relu(x) if settings.relu else x
+            x = F.dropout(x, settings.dropout, self.training)
+            x = F.normalize(x, dim=1) if settings.l2 else x
+            states.append(x)
+        return self.head(self.jump(states))
+
+
+def dense_tensor(features):
+    return torch.from_numpy(features.toarray() if hasattr(features, "toarray") else features)
+
+
+def run_epochs(data, split, settings, after_epoch):
+    x, labels = dense_tensor(data.features), torch.from_numpy(data.labels)
+    net = PygScaleNet(data.adjacency, x.shape[1], data.n_classes, settings)
+    optimiser = torch.optim.Adam(
+        net.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+    )
+    train, val = torch.from_numpy(split.train), torch.from_numpy(split.val)
+    for _ in range(settings.epochs):
+        optimiser.zero_grad()
+        F.cross_entropy(net.train()(x)[train], labels[train]).backward()
+        optimiser.step()
+        with torch.no_grad():
+            logits = net.eval()(x)[val]
+            F.cross_entropy(logits, labels[val]).item()
+            (logits.argmax(1) == labels[val]).float().mean().item()
+        after_epoch()
