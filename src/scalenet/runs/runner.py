@@ -1,0 +1,90 @@
+"""Run tasks on joblib's workers, storing each as it ends and skipping those already stored."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import torch
+from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import threadpool_limits
+
+from scalenet.runs.store import Outcome, Store, now
+from scalenet.train.model import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    key: Mapping[str, Any]
+    """JSON values that say everything the result depends on, besides the software's versions."""
+    call: Callable[[], Any]
+    """Returns JSON values. It may be sent to another process."""
+
+
+def run_tasks(
+    tasks: Sequence[Task],
+    store: Store,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> list[Outcome]:
+    """One outcome a task, in order. A task that fails or kills its worker stops no other.
+
+    `workers` defaults to every core, and `joblib.parallel_config` chooses another backend. Only
+    this process touches the store, so workers need share no disk with it.
+    """
+    outcomes = {i: found for i, task in enumerate(tasks) if (found := store.get(task.key))}
+    pending = {i: task.call for i, task in enumerate(tasks) if i not in outcomes}
+    report = progress or (lambda *_: None)
+    report("Running", len(outcomes), len(tasks))
+    for index, outcome in _complete(pending, effective_n_jobs(workers or -1)):
+        store.put(tasks[index].key, outcome)
+        outcomes[index] = outcome
+        report("Running", len(outcomes), len(tasks))
+    return [outcomes[i] for i in range(len(tasks))]
+
+
+def _complete(pending: dict[int, Callable[[], Any]], workers: int) -> Iterator[tuple[int, Outcome]]:
+    # A dead worker takes the whole pool down, and joblib cannot say whose task it had. So the tasks
+    # that were under way then run one at a time, until one of them kills its worker again.
+    workers = min(workers, len(pending))
+    suspects: list[int] = []
+    while pending:
+        batch = [suspects.pop(0)] if suspects else list(pending)
+        pool = Parallel(workers, return_as="generator_unordered", batch_size=1, mmap_mode="c")
+        calls = [delayed(_attempt)(index, pending[index]) for index in batch]
+        try:
+            for index, outcome in pool(calls):
+                del pending[index]
+                yield index, outcome
+        except BrokenExecutor:
+            if len(batch) > 1:
+                suspects = list(pending)[:workers]
+                continue
+            del pending[batch[0]]
+            error = "The worker process died, perhaps for lack of memory."
+            yield batch[0], Outcome(None, error, 0.0, now())
+
+
+def _attempt(index: int, call: Callable[[], Any]) -> tuple[int, Outcome]:
+    start = perf_counter()
+    result, error = None, None
+    try:
+        with _one_thread():
+            result = call()
+    except Exception as failure:
+        error = f"{type(failure).__name__}: {failure}"
+    return index, Outcome(result, error, perf_counter() - start, now())
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """A sum's last bits depend on how it is shared among threads, and training amplifies them."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(before)
