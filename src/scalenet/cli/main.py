@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -33,6 +34,8 @@ app.command("scalenet.cli.datasets:datasets", help="List the datasets that DATA 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. A mistake in its input is one line on standard error, and status 2."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every stream can hold every label.
     try:
         app(sys.argv[1:] if arguments is None else arguments)
     except (CycloptsError, InputError, OSError) as error:

@@ -1,0 +1,158 @@
+"""From runs to a summary of each arm and a corrected test of each pair."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from scalenet.settings.study import Study
+from scalenet.study import statistics
+from scalenet.study.records import PairedScores, Run
+
+ASSUMED_TEST_TO_TRAIN = 20 / 80
+
+
+@dataclass(frozen=True)
+class Summary:
+    dataset: str
+    model: str
+    n: int
+    median: float
+    ci_low: float | None
+    ci_high: float | None
+    ci_method: str | None
+    mean: float
+    std: float | None
+    parameters: int | None
+    loss: float | None
+    published: float | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Arm `a` against arm `b`. Positive effects favour `a`."""
+
+    dataset: str
+    a: str
+    b: str
+    n: int
+    wins: int
+    losses: int
+    ties: int
+    p_raw: float
+    p_bh: float
+    p_nadeau_bengio: float | None
+    rank_biserial: float
+    median_difference: float
+    sign_effect: float
+    difference_of_medians: float
+
+    def reversed(self) -> Self:
+        effects = ("rank_biserial", "median_difference", "sign_effect", "difference_of_medians")
+        flipped = {name: 0.0 - getattr(self, name) for name in effects}
+        return replace(self, a=self.b, b=self.a, wins=self.losses, losses=self.wins, **flipped)
+
+
+def find(comparisons: Iterable[Comparison], dataset: str, a: str, b: str) -> Comparison | None:
+    """The comparison of `a` with `b`, seen from `a`."""
+    for comparison in comparisons:
+        if comparison.dataset == dataset and {comparison.a, comparison.b} == {a, b}:
+            return comparison if comparison.a == a else comparison.reversed()
+    return None
+
+
+def paired_scores(study: Study, runs: Sequence[Run], dataset: str) -> PairedScores:
+    return PairedScores((run for run in runs if run.dataset == dataset), study.metric, study.groups)
+
+
+def summarise(study: Study, runs: Sequence[Run]) -> list[Summary]:
+    """A summary of each arm and group that has a finished run."""
+    summaries = []
+    for dataset, entry in study.datasets.items():
+        paired = paired_scores(study, runs, dataset)
+        for name in [*study.arms, *study.groups]:
+            [scores] = paired.of(name)
+            if not len(scores):
+                continue
+            own = [run for run in runs if (run.dataset, run.model) == (dataset, name)]
+            interval = statistics.median_interval(scores)
+            parameters = known_median(run.parameters for run in own)
+            summary = Summary(
+                dataset=dataset,
+                model=name,
+                n=len(scores),
+                median=float(np.median(scores)),
+                ci_low=interval.low if interval else None,
+                ci_high=interval.high if interval else None,
+                ci_method=interval.method if interval else None,
+                mean=float(scores.mean()),
+                std=float(scores.std(ddof=1)) if len(scores) > 1 else None,
+                parameters=None if parameters is None else round(parameters),
+                loss=known_median(run.loss for run in own),
+                published=entry.published.get(name),
+            )
+            summaries.append(summary)
+    return summaries
+
+
+def compare_pairs(study: Study, runs: Sequence[Run]) -> list[Comparison]:
+    """Test every pair of the stated family, and correct each family's p-values together."""
+    families: dict[str | None, list[Comparison | None]] = {}
+    for dataset in study.datasets:
+        paired = paired_scores(study, runs, dataset)
+        sized = [run for run in runs if run.dataset == dataset]
+        ratio = known_median(
+            run.n_test / run.n_train for run in sized if run.n_test and run.n_train
+        )
+        families.setdefault(dataset if study.family == "dataset" else None, []).extend(
+            _compare(dataset, a, b, paired, ratio or ASSUMED_TEST_TO_TRAIN)
+            for a, b in _pairs(study, dataset)
+        )
+    corrected = []
+    for family in families.values():
+        # A pair that could not be tested stays in the family, so that failures gain nobody power.
+        p_values = statistics.benjamini_hochberg([it.p_raw if it else 1.0 for it in family])
+        corrected += [replace(it, p_bh=p) for it, p in zip(family, p_values, strict=True) if it]
+    return corrected
+
+
+def known_median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.median(known)) if known else None
+
+
+def _pairs(study: Study, dataset: str) -> list[tuple[str, str]]:
+    every = [] if study.family == "hypotheses" else list(combinations(study.arms, 2))
+    named = [(each.a, each.b) for each in study.hypotheses_on(dataset).values()]
+    once: dict[frozenset[str], tuple[str, str]] = {}
+    for pair in every + named:
+        once.setdefault(frozenset(pair), pair)
+    return list(once.values())
+
+
+def _compare(
+    dataset: str, a: str, b: str, paired: PairedScores, test_to_train: float
+) -> Comparison | None:
+    first, second = paired.of(a, b)
+    if not len(first):
+        return None
+    gaps = statistics.differences(first, second)
+    p_raw = statistics.wilcoxon(gaps)
+    return Comparison(
+        dataset=dataset,
+        a=a,
+        b=b,
+        n=len(gaps),
+        wins=int((gaps > 0).sum()),
+        losses=int((gaps < 0).sum()),
+        ties=int((gaps == 0).sum()),
+        p_raw=p_raw,
+        p_bh=p_raw,
+        p_nadeau_bengio=statistics.nadeau_bengio(gaps, test_to_train),
+        rank_biserial=statistics.rank_biserial(gaps),
+        median_difference=float(np.median(gaps)),
+        sign_effect=statistics.sign_effect(gaps),
+        difference_of_medians=float(np.median(first) - np.median(second)),
+    )

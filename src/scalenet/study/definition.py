@@ -1,0 +1,87 @@
+"""Finding and reading a study file."""
+
+import tomllib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from scalenet.errors import InputError, unknown_name
+from scalenet.settings.base import Options
+from scalenet.settings.graph_reading import GroupSettings
+from scalenet.settings.reading import ReadSettings
+from scalenet.settings.study import Study
+
+READING_OPTIONS = (*ReadSettings.model_fields, *GroupSettings.model_fields)
+FILE_OPTIONS = ("nodes", "tokens", "graphs")
+BUNDLED = {file.stem: file for file in sorted(Path(__file__).with_name("bundled").glob("*.toml"))}
+
+
+def find_study(source: str | PathLike[str]) -> Path:
+    """The file of a bundled study's name, or of a path."""
+    path = Path(source)
+    if source in BUNDLED:
+        if path.is_file():
+            raise InputError(f"{source!r} is both a bundled study and a file: write ./{source}.")
+        return BUNDLED[str(source)]
+    if path.is_file():
+        return path
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"There is no study file {path}.")
+    raise unknown_name("study", str(source), BUNDLED)
+
+
+def read_study(path: Path) -> Study:
+    try:
+        return Study.parse(**tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a TOML file: {error}.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def override(
+    study: Study, folder: Path, given: Mapping[str, Any], options: Mapping[str, Any]
+) -> Study:
+    """Lay flags over a study whose paths start from `folder`. Theirs start from the working folder.
+
+    A listed arm or dataset that the study defines keeps its definition. `options`, for reading
+    and for training, win over those of every arm and dataset.
+    """
+
+    def anchored(value: Any) -> Any:
+        if folder == Path.cwd() or not isinstance(value, str | PathLike):
+            return value
+        file = Path(str(value).rpartition(".py:")[0] + ".py" if ".py:" in str(value) else value)
+        return str(Path(value).absolute()) if file.exists() else value
+
+    fields = dict(given)
+    for table, path in (("arms", "module"), ("datasets", "data")):
+        if table in given:
+            listed = getattr(Study.parse(**{table: given[table]}), table)
+            defined = {} if isinstance(given[table], Mapping) else getattr(study, table)
+            fields[table] = {
+                name: defined.get(name) or _with(entry, path, anchored(getattr(entry, path)))
+                for name, entry in listed.items()
+            }
+    reading = {name: value for name, value in options.items() if name in READING_OPTIONS}
+    reading |= {name: anchored(reading[name]) for name in FILE_OPTIONS if name in reading}
+    training = {name: value for name, value in options.items() if name not in reading}
+
+    def yielding(entry: Any, table: str) -> Any:
+        own = getattr(entry, table)
+        return _with(entry, table, {name: own[name] for name in own if name not in training})
+
+    study = study.changed(**fields)
+    return study.changed(
+        training=study.training | training,
+        arms={name: yielding(arm, "options") for name, arm in study.arms.items()},
+        datasets={
+            name: _with(yielding(entry, "training"), "reading", entry.reading | reading)
+            for name, entry in study.datasets.items()
+        },
+    )
+
+
+def _with(entry: Options, field: str, value: Any) -> Options:
+    return entry.model_copy(update={field: value})

@@ -1,0 +1,96 @@
+"""Users' own torch modules as arms."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from uuid import uuid4
+
+from torch import nn
+
+from scalenet.errors import InputError, unknown_name
+from scalenet.runs.store import files_digest
+
+
+@dataclass(frozen=True, eq=False)
+class ModuleFactory:
+    """Builds a fresh module for each run. A named one is imported by whichever process runs it."""
+
+    source: str | Callable[..., Any]
+    arguments: Mapping[str, Any]
+    folder: Path
+    """What a relative file is relative to."""
+
+    def __call__(self, n_features: int, n_classes: int) -> nn.Module:
+        module = self._constructor()(n_features, n_classes, **self.arguments)
+        if not isinstance(module, nn.Module):
+            raise InputError(f"The arm gave a {type(module).__name__}, not a torch module.")
+        return module
+
+    def fingerprint(self) -> list[str]:
+        """What must be unchanged for a stored run to count as this module's."""
+        if isinstance(self.source, nn.Module):
+            raise InputError(
+                "Each run needs new weights, so give a module's class or a function "
+                "(n_features, n_classes) that builds it, not an instance."
+            )
+        if not isinstance(self.source, str):
+            # A Python object may depend on anything in the session, so it never matches.
+            return [uuid4().hex]
+        self._constructor()
+        file = Path(self._import().__file__ or "")
+        return [self.source, repr(self.arguments), files_digest(_code_beside(file))]
+
+    def _constructor(self) -> Callable[..., Any]:
+        if not isinstance(self.source, str):
+            return self.source
+        name, code = self.source.rpartition(":")[2], self._import()
+        if not callable(constructor := getattr(code, name, None)):
+            raise unknown_name("class", name, (n for n in dir(code) if callable(getattr(code, n))))
+        return constructor  # type: ignore[no-any-return]
+
+    def _import(self) -> ModuleType:
+        where = str(self.source).rpartition(":")[0]
+        if not where:
+            raise InputError(f"Name a module as file.py:Class, not as {self.source!r}.")
+        try:
+            return (
+                _import_file(self.folder / where) if where.endswith(".py") else import_module(where)
+            )
+        except Exception as error:
+            raise InputError(f"Cannot import {where}: {type(error).__name__}: {error}") from error
+
+
+def _import_file(file: Path) -> ModuleType:
+    """As if the file were run as a script, so that it can import its neighbours."""
+    name = f"_scalenet_arm_{files_digest([file])[:16]}"
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    if name not in sys.modules or sys.modules[name].__file__ != str(file):
+        code = sys.modules[name] = ModuleType(name)
+        code.__file__ = str(file)
+        try:
+            exec(compile(file.read_bytes(), file, "exec"), vars(code))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _code_beside(file: Path) -> list[Path]:
+    """The file, and the imported files in and under its folder that are not installed packages."""
+    loaded = {
+        Path(found)
+        for name, module in list(sys.modules.items())
+        if name != "__main__" and isinstance(found := vars(module).get("__file__"), str)
+    }
+    return [
+        path
+        for path in loaded | {file}
+        if path.is_relative_to(file.parent)
+        and path.is_file()
+        and not {"site-packages", "scalenet"} & set(path.relative_to(file.parent).parts[:-1])
+    ]

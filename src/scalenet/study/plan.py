@@ -1,0 +1,147 @@
+"""From a study to its runs: read the data and check every arm, and only then train."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from scalenet.errors import InputError, unknown_name
+from scalenet.graph import Graph
+from scalenet.graph_set import GraphSet
+from scalenet.io.graph_sets import is_graph_set, read_graph_set
+from scalenet.io.read import read_graph
+from scalenet.runs.runner import Task, run_tasks
+from scalenet.runs.store import Outcome, Store, json_digest
+from scalenet.settings.graph_reading import GroupSettings
+from scalenet.settings.study import SPLIT_SHARES, Arm, Dataset, Study, shared_options
+from scalenet.study.definition import FILE_OPTIONS
+from scalenet.study.graph_jobs import GraphJobs
+from scalenet.study.jobs import stored_split
+from scalenet.study.modules import ModuleFactory
+from scalenet.study.node_jobs import NodeJobs
+from scalenet.study.records import Run
+from scalenet.train.model import Progress
+
+_SET_BY_THE_STUDY = {"seed": "seeds", "split_index": "seeds", "metric": "metric"}
+
+
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    dataset: str
+    arm: str
+    splits: dict[int, int | None]
+    """The stored split of each of the task's seeds."""
+    task: Task
+
+
+class Plan:
+    def __init__(self, study: Study, folder: Path) -> None:
+        """Paths in the study start from `folder`."""
+        if not study.datasets or not study.arms:
+            raise InputError("Name a study, or give --datasets and --models, or give --scores.")
+        self._study, self._folder = study, folder
+        self._modules = {}
+        for name, arm in study.arms.items():
+            if arm.module is not None:
+                with _about(f"The arm {name!r}"):
+                    factory = ModuleFactory(arm.module, arm.arguments, folder)
+                    self._modules[name] = factory, factory.fingerprint()
+        self._taken: set[str] = set()
+        self._entries = [entry for name in study.datasets for entry in self._entries_of(name)]
+        shared = set(study.training).union(*(entry.training for entry in study.datasets.values()))
+        for option in sorted(shared - self._taken):
+            if option in shared_options().model_fields or option == "epochs":
+                raise InputError(f"None of the arms has the option {option!r}.")
+            raise unknown_name("option", option, sorted(self._taken))
+
+    def digest(self) -> str:
+        """Equal for two plans that train the same runs."""
+        return json_digest([entry.task.key for entry in self._entries])
+
+    def run(self, store: Path, workers: int | None, progress: Progress | None) -> list[Run]:
+        tasks = [entry.task for entry in self._entries]
+        outcomes = run_tasks(tasks, Store(store), workers, progress)
+        pairs = zip(self._entries, outcomes, strict=True)
+        runs = [run for entry, outcome in pairs for run in self._runs_of(entry, outcome)]
+        if all(run.error for run in runs):
+            raise InputError(f"Every run failed, the first ({runs[0].model}) with {runs[0].error}")
+        return runs
+
+    def _entries_of(self, dataset: str) -> Iterator[_Entry]:
+        entry = self._study.datasets[dataset]
+        protocol = entry.protocol or self._study.protocol
+        data = _read(dataset, entry, self._folder)
+        with _about(f"The dataset {dataset!r}"):
+            jobs = (
+                GraphJobs(data, protocol)
+                if isinstance(data, GraphSet)
+                else NodeJobs(data, protocol)
+            )
+        for name, arm in self._study.arms.items():
+            module, code = self._modules.get(name, (None, None))
+            with _about(f"The arm {name!r} on {dataset!r}"):
+                options = self._options(name, arm, entry, jobs)
+                for job in jobs.of_arm(options, module, self._study.seeds):
+                    key = {"data": jobs.digest, "module": code, "settings": job.settings}
+                    splits = {seed: stored_split(data, seed) for seed in job.seeds}
+                    yield _Entry(dataset, name, splits, Task({**key, "seeds": job.seeds}, job.call))
+
+    def _options(
+        self, name: str, arm: Arm, dataset: Dataset, jobs: NodeJobs | GraphJobs
+    ) -> dict[str, Any]:
+        """The arm's own options, over those of the dataset and the study that it takes."""
+        model = (arm.model or name) if arm.module is None else None
+        takes = jobs.options_of(model)
+        self._taken |= takes
+        shared = self._study.training | dataset.training
+        for option, key in _SET_BY_THE_STUDY.items():
+            if option in shared | arm.options:
+                raise InputError(f"{option!r} follows from the study's {key!r}: set that instead.")
+        for option in SPLIT_SHARES:
+            if option in arm.options:
+                raise InputError(f"Arms share their splits, so {option!r} goes under 'training'.")
+        options = {option: shared[option] for option in shared if option in takes} | arm.options
+        return options | {"metric": self._study.metric} | ({"model": model} if model else {})
+
+    def _runs_of(self, entry: _Entry, outcome: Outcome) -> Iterator[Run]:
+        count, metric = len(entry.splits), self._study.metric
+        results: list[dict[str, Any]] = outcome.result or [{"error": outcome.error}] * count
+        for (seed, split), found in zip(entry.splits.items(), results, strict=True):
+            if outcome.result and metric not in found["scores"]:
+                found = {**found, "error": f"Its test labels give no {metric}."}
+            run = Run(entry.dataset, entry.arm, seed, split, **found)
+            seconds = outcome.seconds / count
+            yield replace(run, seconds=seconds, finished=outcome.finished, reused=outcome.reused)
+
+
+def _read(name: str, entry: Dataset, folder: Path) -> Graph | GraphSet:
+    source = name if entry.data is None else entry.data
+    if isinstance(source, Graph | GraphSet):
+        if entry.reading:
+            raise InputError(f"The graph {name!r} is already read: drop {min(entry.reading)!r}.")
+        return source
+    source = _located(source, folder)
+    reading = {
+        option: _located(value, folder) if option in FILE_OPTIONS else value
+        for option, value in entry.reading.items()
+    }
+    whole_graphs = is_graph_set(source) or reading.keys() & GroupSettings.model_fields
+    return read_graph_set(source, **reading) if whole_graphs else read_graph(source, **reading)
+
+
+def _located(source: Any, folder: Path) -> Any:
+    """A path as seen from the study's folder. A dataset's name stays a name."""
+    if not isinstance(source, str | PathLike) or folder == Path.cwd():
+        return source
+    path = folder / source
+    return path if path.exists() or Path(source).suffix else source
+
+
+@contextmanager
+def _about(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from None

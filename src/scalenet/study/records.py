@@ -1,0 +1,72 @@
+"""A study's runs, and their scores lined up in pairs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+import numpy as np
+
+from scalenet.study.statistics import Scores
+
+
+@dataclass(frozen=True)
+class Run:
+    """One arm trained once. What scores made elsewhere do not tell is None."""
+
+    dataset: str
+    model: str
+    """The arm's name."""
+    seed: int
+    split: int | None = None
+    """The stored split that was used; None if the seed drew one."""
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """On the test items."""
+    error: str | None = None
+    prior: float | None = None
+    """The test accuracy of always answering the test set's commonest class."""
+    n_train: int | None = None
+    """Items whose labels the run could use: those for training and those for validation."""
+    n_test: int | None = None
+    parameters: int | None = None
+    loss: float | None = None
+    """The mean training loss over the last epoch."""
+    epochs: int | None = None
+    seconds: float | None = None
+    finished: str | None = None
+    reused: bool = False
+
+    @property
+    def pair(self) -> int:
+        """Runs of different arms with the same value here saw the same split."""
+        return self.seed if self.split is None else self.split
+
+
+class PairedScores:
+    """One dataset's scores: for each arm or group, one number a pair."""
+
+    def __init__(
+        self, runs: Iterable[Run], metric: str, groups: Mapping[str, Sequence[str]]
+    ) -> None:
+        self._groups = groups
+        self._runs: dict[str, dict[tuple[int, int], float]] = defaultdict(dict)
+        for run in runs:
+            if run.error is None:
+                self._runs[run.model][run.pair, run.seed] = run.scores[metric]
+
+    def of(self, *names: str) -> list[Scores]:
+        """Each name's scores on the seeds that all of them finished.
+
+        Seeds on one split are averaged: they share their test items, so they are not independent.
+        """
+        members = [self._groups.get(name, (name,)) for name in names]
+        shared = set.intersection(*(set(self._runs[arm]) for arms in members for arm in arms))
+        pairs = defaultdict(list)
+        for pair, seed in sorted(shared):
+            pairs[pair].append((pair, seed))
+        return [
+            np.array(
+                [fmean(self._runs[arm][k] for arm in arms for k in keys) for keys in pairs.values()]
+            )
+            for arms in members
+        ]
