@@ -42,7 +42,7 @@ def load(name):
 
 def accuracy(name, split):
     model = NodeClassifier(model="scalenet", preset="paper", split_index=split, seed=split)
-    return model.fit(load(name)).metrics_["test"]["accuracy"]
+    return model.fit(load(name)).scores_["accuracy"]
 
 
 def main(names):
