@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from torch_geometric.nn import GCN
 
 import scalenet
 from scalenet import InputError
@@ -200,3 +201,14 @@ def test_a_users_module_classifies_whole_graphs():
     result = compare("rings", {"counts": Counts, "gin": {}}, epochs=15, learning_rate=0.1)
     assert [(run.scores["accuracy"], run.parameters) for run in result.runs[:2]] == [(1, 6)] * 2
     assert not any(run.error for run in result.runs)
+
+
+def test_objects_in_a_list_bring_their_own_names(graph):
+    def linear(n_features, n_classes):
+        return GCN(n_features, n_classes, 1)
+
+    result = scalenet.compare(datasets=graph, models=[linear, "mlp"], seeds=1, epochs=2, workers=1)
+    assert [(it.dataset, it.model, it.n) for it in result.summaries] == [
+        ("Graph", "linear", 1),
+        ("Graph", "mlp", 1),
+    ]

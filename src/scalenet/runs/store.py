@@ -10,10 +10,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import scalenet
 from scalenet.io.atomic import check_writable, staged
 
-_LIBRARIES = ("lightgbm", "numpy", "pandas", "scikit-learn", "scipy", "torch")
+PACKAGE = Path(__file__).parents[1]
+_LIBRARIES = ("scalenet-gnn", "lightgbm", "numpy", "pandas", "scikit-learn", "scipy", "torch")
 _ONLY_PRESENT_RESULTS = ("cli", "report", "workflows")
 
 
@@ -55,12 +55,13 @@ class Store:
 @cache
 def versions() -> dict[str, str]:
     """The software that results depend on. `source` tells apart two edits of one release."""
-    root = Path(scalenet.__file__).parent
     files = [
-        f for f in root.rglob("*.py") if f.relative_to(root).parts[0] not in _ONLY_PRESENT_RESULTS
+        f
+        for f in PACKAGE.rglob("*.py")
+        if f.relative_to(PACKAGE).parts[0] not in _ONLY_PRESENT_RESULTS
     ]
     libraries = {name: version(name) for name in _LIBRARIES}
-    return {"scalenet": scalenet.__version__, "source": files_digest(files), **libraries}
+    return {**libraries, "source": files_digest(files)}
 
 
 def json_digest(value: Any) -> str:

@@ -1,7 +1,7 @@
 """What a study states before it runs: data, arms, seeds, hypotheses and decisions."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -164,12 +164,14 @@ class Study(Options):
     @field_validator("datasets", "arms", mode="before")
     @classmethod
     def _names_alone(cls, given: Any) -> Any:
-        if not isinstance(given, list | tuple):
+        if isinstance(given, Mapping):
             return given
-        if not all(isinstance(name, str) for name in given):
+        entries = given if isinstance(given, list | tuple) else [given]
+        if any(isinstance(entry, dict) for entry in entries):
             raise ValueError("should be a list of names, or a table with an entry for each name")
-        _refuse_repeats(given)
-        return dict(zip(given, given, strict=True))
+        names = [_name_of(entry) for entry in entries]
+        _refuse_repeats(names)
+        return dict(zip(names, entries, strict=True))
 
     @field_validator("seeds", mode="before")
     @classmethod
@@ -224,6 +226,13 @@ def _gather(given: Any, cls: type[Options], into: str) -> Any:
     own = {key: value for key, value in given.items() if key in cls.model_fields}
     rest = {key: value for key, value in given.items() if key not in own}
     return {**own, into: {**own.get(into, {}), **rest}}
+
+
+def _name_of(entry: Any) -> str:
+    """Of a name or path, a class or function, or a graph."""
+    if isinstance(entry, str | Path):
+        return str(entry)
+    return getattr(entry, "__name__", None) or getattr(entry, "name", None) or type(entry).__name__
 
 
 def _refuse_repeats(values: Any) -> None:

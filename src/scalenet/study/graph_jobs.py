@@ -16,7 +16,7 @@ from scalenet.settings.graph_models import (
 )
 from scalenet.settings.study import SPLIT_SHARES
 from scalenet.study.jobs import Job, key_of, part_shares, stored_split
-from scalenet.study.modules import ModuleFactory
+from scalenet.study.modules import UserModule
 
 # Fixed, rather than shared out among the workers, since a stack's size affects the last bits.
 _STACKED = 32
@@ -37,7 +37,7 @@ class GraphJobs:
         return {*graph_entry(model or OWN_MODULE).options, *shares}
 
     def of_arm(
-        self, options: Mapping[str, Any], module: ModuleFactory | None, seeds: Sequence[int]
+        self, options: Mapping[str, Any], module: UserModule | None, seeds: Sequence[int]
     ) -> Iterator[Job]:
         given, evaluation = part_shares({**options, "model": OWN_MODULE} if module else options)
         settings = resolve_graph_settings(given, self._protocol)
@@ -53,7 +53,7 @@ def _run(
     settings: GraphSettings,
     evaluation: EvaluationSettings,
     seeds: Sequence[int],
-    module: ModuleFactory | None,
+    module: UserModule | None,
 ) -> list[dict[str, Any]]:
     splits = [graphs.splits[i] for seed in seeds if (i := stored_split(graphs, seed)) is not None]
     return [

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -12,11 +13,11 @@ from uuid import uuid4
 from torch import nn
 
 from scalenet.errors import InputError, unknown_name
-from scalenet.runs.store import files_digest
+from scalenet.runs.store import PACKAGE, files_digest
 
 
 @dataclass(frozen=True, eq=False)
-class ModuleFactory:
+class UserModule:
     """Builds a fresh module for each run. A named one is imported by whichever process runs it."""
 
     source: str | Callable[..., Any]
@@ -37,12 +38,15 @@ class ModuleFactory:
                 "Each run needs new weights, so give a module's class or a function "
                 "(n_features, n_classes) that builds it, not an instance."
             )
+        unknowable = [uuid4().hex]
         if not isinstance(self.source, str):
-            # A Python object may depend on anything in the session, so it never matches.
-            return [uuid4().hex]
+            return unknowable  # A Python object may depend on anything in the process.
         self._constructor()
         file = Path(self._import().__file__ or "")
-        return [self.source, repr(self.arguments), files_digest(_code_beside(file))]
+        imported = _imported_from(file.parent)
+        if any(_digest_at_first_sight(it) != files_digest([it]) for it in imported):
+            return unknowable  # Python keeps running the code that it imported before the edit.
+        return [self.source, repr(self.arguments), files_digest([file, *imported])]
 
     def _constructor(self) -> Callable[..., Any]:
         if not isinstance(self.source, str):
@@ -80,17 +84,25 @@ def _import_file(file: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def _code_beside(file: Path) -> list[Path]:
-    """The file, and the imported files in and under its folder that are not installed packages."""
-    loaded = {
-        Path(found)
-        for name, module in list(sys.modules.items())
-        if name != "__main__" and isinstance(found := vars(module).get("__file__"), str)
+def _imported_from(folder: Path) -> list[Path]:
+    """The imported files in and under a folder, other than Python's, packages' and our own."""
+    namespaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
+    files = {
+        Path(space["__file__"])
+        for space in namespaces
+        if space.get("__spec__") and isinstance(space.get("__file__"), str)
     }
+    foreign = [Path(it) for it in (sys.prefix, sys.base_prefix, PACKAGE)]
+    foreign = [path for path in foreign if not folder.is_relative_to(path)]
     return [
-        path
-        for path in loaded | {file}
-        if path.is_relative_to(file.parent)
-        and path.is_file()
-        and not {"site-packages", "scalenet"} & set(path.relative_to(file.parent).parts[:-1])
+        file
+        for file in files
+        if file.is_relative_to(folder)
+        and file.is_file()
+        and not any(map(file.is_relative_to, foreign))
     ]
+
+
+@cache
+def _digest_at_first_sight(file: Path) -> str:
+    return files_digest([file])

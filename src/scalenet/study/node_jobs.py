@@ -19,7 +19,7 @@ from scalenet.settings.models import MODELS, Settings, resolve_settings
 from scalenet.settings.study import METRICS, SPLIT_SHARES
 from scalenet.settings.training import TrainSettings
 from scalenet.study.jobs import Job, key_of, part_shares, stored_split
-from scalenet.study.modules import ModuleFactory
+from scalenet.study.modules import UserModule
 from scalenet.study.node_module import ModuleModel
 from scalenet.train.model import Model
 from scalenet.train.network import make_model
@@ -51,7 +51,7 @@ class NodeJobs:
         return {*own, *TrainSettings.model_fields, *SPLIT_SHARES}
 
     def of_arm(
-        self, options: Mapping[str, Any], module: ModuleFactory | None, seeds: Sequence[int]
+        self, options: Mapping[str, Any], module: UserModule | None, seeds: Sequence[int]
     ) -> Iterator[Job]:
         given, shares = part_shares(options)
         for seed in seeds:
@@ -66,7 +66,7 @@ class NodeJobs:
 
 
 def _run(
-    graph: Graph, settings: Settings, evaluation: EvaluationSettings, module: ModuleFactory | None
+    graph: Graph, settings: Settings, evaluation: EvaluationSettings, module: UserModule | None
 ) -> list[dict[str, Any]]:
     split = choose_split(graph, settings.seed, evaluation)
 

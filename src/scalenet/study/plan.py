@@ -19,7 +19,7 @@ from scalenet.settings.study import SPLIT_SHARES, Arm, Dataset, Study, shared_op
 from scalenet.study.definition import FILE_OPTIONS
 from scalenet.study.graph_jobs import GraphJobs
 from scalenet.study.jobs import stored_split
-from scalenet.study.modules import ModuleFactory
+from scalenet.study.modules import UserModule
 from scalenet.study.node_jobs import NodeJobs
 from scalenet.study.records import Run
 from scalenet.train.model import Progress
@@ -46,7 +46,7 @@ class Plan:
         for name, arm in study.arms.items():
             if arm.module is not None:
                 with _about(f"The arm {name!r}"):
-                    factory = ModuleFactory(arm.module, arm.arguments, folder)
+                    factory = UserModule(arm.module, arm.arguments, folder)
                     self._modules[name] = factory, factory.fingerprint()
         self._taken: set[str] = set()
         self._entries = [entry for name in study.datasets for entry in self._entries_of(name)]

@@ -25,8 +25,8 @@ File: TypeAlias = str | os.PathLike[str]
 def compare(
     study: File | Mapping[str, Any] | None = None,
     *,
-    datasets: Sequence[str] | Mapping[str, Any] | None = None,
-    models: Sequence[str] | Mapping[str, Any] | None = None,
+    datasets: Sequence[Any] | Mapping[str, Any] | None = None,
+    models: Sequence[Any] | Mapping[str, Any] | None = None,
     seeds: Iterable[int] | None = None,
     protocol: str | None = None,
     metric: str | None = None,
