@@ -1,7 +1,9 @@
+import io
 import json
 import os
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,9 @@ from scalenet.train.network import make_model
 FILES = ["edges.csv", "--nodes", "nodes.csv"]
 FIT = ["fit", *FILES, "--label", "topic", *QUICK_FLAGS]
 PREDICT = ["predict", "out", *FILES, "--output"]
-needs_data = pytest.mark.skipif("SCALENET_DATA" not in os.environ, reason="needs SCALENET_DATA")
+# Absolute, since these tests change folder.
+DATA = os.environ.get("SCALENET_DATA") and str(Path(os.environ["SCALENET_DATA"]).resolve())
+needs_data = pytest.mark.skipif(not DATA, reason="needs SCALENET_DATA")
 
 
 @pytest.fixture(autouse=True)
@@ -185,8 +189,17 @@ def test_users_text_stays_text(capsys):
     assert metrics()["test"]["recall"].keys() == set(classes)
 
 
+def test_a_label_that_the_output_cannot_encode_is_escaped(monkeypatch):
+    write(*tables(classes=("art", "法")))
+    stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", stream)
+    assert main([*FIT, "--output", "out"]) == 0
+    assert rb"\u6cd5" in stream.buffer.getvalue()
+
+
 @needs_data
-def test_the_paper_preset_reports_the_plain_accuracy_of_one_fit_on_the_stored_split():
+def test_the_paper_preset_reports_the_plain_accuracy_of_one_fit_on_the_stored_split(monkeypatch):
+    monkeypatch.setenv("SCALENET_DATA", DATA)
     options = {"model": "scalenet", "preset": "paper", "epochs": 15}
     flags = [f"--{name}={value}" for name, value in options.items()]
     assert main(["fit", "telegram", *flags, "--split-index", "3", "--output", "out"]) == 0
@@ -205,15 +218,26 @@ def test_the_paper_preset_reports_the_plain_accuracy_of_one_fit_on_the_stored_sp
 
 @needs_data
 @pytest.mark.parametrize(
-    ("arguments", "n_nodes"),
+    ("folder", "arguments", "n_nodes"),
     [
-        ("email/email-Eu-core.txt --nodes email/email-Eu-core-department-labels.txt", 1005),
-        ("cora/cora.cites --nodes cora/cora.content --reverse", 2708),
+        (
+            "email",
+            "email-Eu-core.txt --nodes email-Eu-core-department-labels.txt --label last "
+            "--epochs 80",
+            1005,
+        ),
+        ("cora", "cora.cites --nodes cora.content --label last --reverse --epochs 10", 2708),
+        (
+            "facebook",
+            "facebook_edges.csv --nodes facebook_target.csv --tokens facebook.json "
+            "--label page_type --undirected --epochs 5",
+            22470,
+        ),
     ],
 )
-def test_published_files_train_unedited(arguments, n_nodes):
-    folder = Path(os.environ["SCALENET_DATA"]) / "as-published"
-    words = [str(folder / word) if "/" in word else word for word in arguments.split()]
-    assert main(["fit", *words, "--label", "last", *QUICK_FLAGS, "--output", "out"]) == 0
+def test_published_files_train_unedited(folder, arguments, n_nodes, tmp_path):
+    with chdir(Path(DATA) / "as-published" / folder):
+        options = ["--model", "scalenet", "--output", str(tmp_path / "out")]
+        assert main(["fit", *arguments.split(), *options]) == 0
     assert len(pd.read_csv("out/predictions.csv")) == n_nodes
-    assert metrics()["test"]["accuracy"] > metrics()["test"]["majority_accuracy"]
+    assert metrics()["test"]["accuracy_interval"][0] > metrics()["test"]["majority_accuracy"]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from scalenet import __version__
 from scalenet.errors import InputError
 from scalenet.io.atomic import staged
 from scalenet.train.model import State
@@ -42,7 +42,7 @@ def write_model(path: Path, kind: str, parts: Mapping[str, State], *, overwrite:
     header = {
         "format": _FORMAT,
         "format_version": str(FORMAT_VERSION),
-        "written_by": __version__,
+        "written_by": version("scalenet-gnn"),
         "sha256": _checksum(arrays),
     }
     with staged(path, overwrite=overwrite) as (draft,):
@@ -73,12 +73,12 @@ def read_model(path: Path) -> tuple[str, dict[str, State]]:
 
 
 def _check_format(path: Path, header: Mapping[str, str]) -> None:
-    version = header.get("format_version", "")
-    if header.get("format") != _FORMAT or not version.isdecimal():
+    written = header.get("format_version", "")
+    if header.get("format") != _FORMAT or not written.isdecimal():
         raise InputError(f"{path} is not a ScaleNet model file.")
-    if int(version) > FORMAT_VERSION:
+    if int(written) > FORMAT_VERSION:
         raise InputError(
-            f"{path} is in the newer format {version}, and scalenet {__version__} reads up to "
+            f"{path} is in the newer format {written}, and this release reads up to "
             f"format {FORMAT_VERSION}. Upgrade scalenet-gnn."
         )
 

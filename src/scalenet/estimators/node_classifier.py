@@ -153,7 +153,7 @@ class NodeClassifier(Estimator):
         if len(rows):
             raw = self._model.probabilities(self._inputs(graph, encoded, codes, roles, rows))
             return float(np.mean(self._rule.decide(encoded.by_row(raw)[rows]) == codes[rows]))
-        if self.scores_ and encoded.digest(labels_of(graph)) == self.data_hash_:
+        if self.scores_ and not split and encoded.digest(labels_of(graph)) == self.data_hash_:
             return float(self.scores_["accuracy"])
         raise InputError(
             "The graph has no test label that the model has not already learnt from. "

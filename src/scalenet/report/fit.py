@@ -46,7 +46,7 @@ def _recall(scores: Mapping[str, Any], items: str) -> Section:
 def _coverage(scores: Mapping[str, Any], items: str) -> Section:
     rows = [
         {
-            "confidence at least": f"{row['confidence']:.4f}",
+            "confidence at least": f"{row['confidence']:.5f}",
             f"share of {items}": f"{row['coverage']:.0%}",
             "accuracy": f"{row['accuracy']:.1%}",
         }
