@@ -212,3 +212,10 @@ def test_objects_in_a_list_bring_their_own_names(graph):
         ("Graph", "linear", 1),
         ("Graph", "mlp", 1),
     ]
+
+
+def test_flags_show_as_changes_and_drop_the_hypotheses_of_arms_left_out():
+    result = scalenet.compare("project/study.toml", models=["mlp"], seeds=[0], epochs=1, workers=1)
+    assert result.verdicts == result.decisions == []
+    changed = {"arms.net", "seeds", "training.epochs", "hypotheses.H1", "decisions"}
+    assert set(result.registration.changed) == changed

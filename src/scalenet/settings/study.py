@@ -158,8 +158,9 @@ class Study(Options):
                 known = (tables.get(first["loc"][0], cls)).model_fields
                 prefix = where.removesuffix(str(first["loc"][-1]))
                 raise unknown_name("key", where, [prefix + key for key in known]) from None
-            reason = first["msg"].removeprefix("Value error, ").rstrip(".")
-            raise InputError(f"{where}: {reason}." if where else f"{reason}.") from None
+            reason = first["msg"].removeprefix("Value error, ")
+            reason += "" if reason.endswith((".", "?")) else "."
+            raise InputError(f"{where}: {reason}" if where else reason) from None
 
     @field_validator("datasets", "arms", mode="before")
     @classmethod

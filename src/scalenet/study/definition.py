@@ -72,7 +72,7 @@ def override(
         own = getattr(entry, table)
         return _with(entry, table, {name: own[name] for name in own if name not in training})
 
-    study = study.changed(**fields)
+    study = study.changed(**_still_meaningful(study, fields) | fields)
     return study.changed(
         training=study.training | training,
         arms={name: yielding(arm, "options") for name, arm in study.arms.items()},
@@ -81,6 +81,24 @@ def override(
             for name, entry in study.datasets.items()
         },
     )
+
+
+def _still_meaningful(study: Study, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The parts of a study that name no arm or dataset that the flags have left out."""
+    gone = study.arms.keys() - fields.get("arms", study.arms)
+    gone |= {name for name, arms in study.groups.items() if gone.intersection(arms)}
+    unused = study.datasets.keys() - fields.get("datasets", study.datasets)
+    hypotheses = {
+        name: it
+        for name, it in study.hypotheses.items()
+        if not gone & {it.a, it.b} and it.dataset not in unused
+    }
+    return {
+        "control": None if study.control in gone else study.control,
+        "groups": {name: arms for name, arms in study.groups.items() if name not in gone},
+        "hypotheses": hypotheses,
+        "decisions": [row for row in study.decisions if row.when.keys() <= hypotheses.keys()],
+    }
 
 
 def _with(entry: Options, field: str, value: Any) -> Options:

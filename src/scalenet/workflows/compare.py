@@ -14,7 +14,7 @@ from scalenet.report.study import sections
 from scalenet.runs.store import files_digest, json_digest
 from scalenet.settings.study import DEFAULT_STORE, Study
 from scalenet.study.definition import BUNDLED, find_study, override, read_study
-from scalenet.study.registration import as_json, register
+from scalenet.study.registration import Registration, as_json, register
 from scalenet.study.result import StudyResult
 from scalenet.study.scores import read_scores
 from scalenet.train.model import Progress
@@ -50,28 +50,32 @@ def compare(
     targets = _targets(output, markdown)
     if workers is not None and workers < 1:
         raise InputError(f"workers={workers}: should be 1 or more.")
-    stated, folder, identity = _find(study, Path(store))
+    written, folder, identity = _find(study, Path(store))
     flags = {"datasets": datasets, "arms": models, "seeds": seeds, "protocol": protocol}
     flags |= {"metric": metric, "control": control}
     given = {name: value for name, value in flags.items() if value is not None}
-    stated = override(stated, folder, given, options)
+    stated = override(written, folder, given, options)
 
-    records = Path(store) / "studies"
+    def record() -> Registration:
+        # The study as written comes first, so that a flag shows as a change to it.
+        if identity:
+            register(written, Path(store) / "studies", identity)
+        return register(stated, Path(store) / "studies", identity)
+
     if scores is None:
         # Imported here, so that scores made elsewhere do not wait for torch.
         from scalenet.study.plan import Plan
 
         plan = Plan(stated, folder)
         results = _Results(targets, overwrite, Path(store), [as_json(stated), plan.digest()])
-        registration = register(stated, records, identity)
+        registration = record()
         runs = plan.run(Path(store) / "runs", workers, progress)
     else:
         if unused := [*options, *(name for name in ("seeds", "protocol") if name in given)]:
             raise InputError(f"With scores nothing is trained, so {unused[0]!r} does not apply.")
         filled, runs = read_scores(scores, stated)
         results = _Results(targets, overwrite, Path(store), [as_json(stated), *map(asdict, runs)])
-        registration = register(stated, records, identity)
-        stated = filled
+        registration, stated = record(), filled
     result = StudyResult.of(stated, registration, runs)
     results.write(result)
     return result
