@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from scalenet.features.encoder import FeatureEncoder
+from scalenet.features.hashing import text_fingerprints
 from scalenet.graph import Features, Graph, Indices, as_text
 from scalenet.train.model import UNKNOWN, NodeData
 
@@ -58,13 +59,8 @@ class EncodedGraph:
         for array in (*_arrays(data.adjacency), *_arrays(data.features)):
             digest.update(np.ascontiguousarray(array).data)
         for texts in (data.ids, label_texts):
-            digest.update(fingerprints(texts).data)
+            digest.update(text_fingerprints(texts).data)
         return digest.hexdigest()
-
-
-def fingerprints(texts: pd.Index) -> NDArray[np.uint64]:
-    """64 bits for each text, the same in every process."""
-    return np.asarray(pd.util.hash_array(texts.fillna("").to_numpy(object), categorize=False))
 
 
 def _arrays(matrix: Features) -> tuple[NDArray[Any], ...]:

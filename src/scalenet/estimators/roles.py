@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scalenet.estimators.node_data import fingerprints
+from scalenet.features.hashing import text_fingerprints
 from scalenet.graph import Indices, Split, as_text
 from scalenet.train.model import UNKNOWN
 
@@ -29,12 +29,12 @@ class Roles:
         rows = np.concatenate(groups)
         parts = np.repeat(np.arange(3, dtype=np.int8), [len(group) for group in groups])
         return cls(
-            fingerprints(as_text(ids[rows])), parts, np.where(parts < 2, codes[rows], UNKNOWN)
+            text_fingerprints(as_text(ids[rows])), parts, np.where(parts < 2, codes[rows], UNKNOWN)
         )
 
     def split_of(self, ids: pd.Index, codes: Indices) -> Split:
         """The rows of a graph that the model met in each role: none if it is another graph."""
-        entries = pd.Index(self.nodes).get_indexer(fingerprints(as_text(ids)))
+        entries = pd.Index(self.nodes).get_indexer(text_fingerprints(as_text(ids)))
         met = entries >= 0
         comparable = met & (codes != UNKNOWN) & (self.codes[entries] != UNKNOWN)
         if _unrelated(codes[comparable], self.codes[entries[comparable]]):
