@@ -16,6 +16,7 @@ from scalenet.features.encoder import FeatureEncoder
 from scalenet.graph import Graph, Indices, Split
 from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.models import Settings
+from scalenet.settings.training import TrainSettings
 from scalenet.train.model import Model, Progress
 from scalenet.train.network import make_model
 from scalenet.train.splits import draw_split
@@ -23,7 +24,7 @@ from scalenet.train.splits import draw_split
 
 @dataclass(frozen=True, eq=False)
 class SplitFit:
-    tuned: TunedModel
+    tuned: TunedModel[Model, Settings]
     encoder: FeatureEncoder
     encoded: EncodedGraph
     classes: Classes
@@ -41,7 +42,9 @@ def choose_split(graph: Graph, seed: int, evaluation: EvaluationSettings) -> Spl
     if count:
         return graph.splits[evaluation.split_index]
     rows = np.arange(graph.n_nodes)
-    return _draw(graph, labelled(graph, rows), seed, evaluation.val_share, evaluation.test_share)
+    return draw_from(
+        graph, labelled(graph, rows), seed, evaluation.val_share, evaluation.test_share
+    )
 
 
 def fit_split(
@@ -64,7 +67,7 @@ def fit_split(
     classes = Classes.of(labels[known])
     stands_in = not len(val)
     if stands_in:
-        inner = _draw(graph, train, settings.seed, val_share, 0)
+        inner = draw_from(graph, train, settings.seed, val_share, 0)
         train, val = inner.train, inner.val
 
     encoder = FeatureEncoder().fit(graph)
@@ -72,7 +75,7 @@ def fit_split(
     data = encoded.showing(classes.codes(labels), known)
     train_at, val_at = np.sort(encoded.positions[train]), np.sort(encoded.positions[val])
     tuned = fit_tuned(make, settings, data, train_at, val_at, progress)
-    notes = [*tuned.fitted.notes, *_tuning_notes(settings, tuned, classes)]
+    notes = [*tuned.fitted.notes, *tuning_notes(settings, tuned, classes, "node")]
     if not len(val):
         notes.append("Too few labels for validation: the probabilities are not calibrated.")
     elif stands_in:
@@ -101,14 +104,16 @@ def labelled(graph: Graph, rows: Indices) -> Indices:
     return np.compress(labels_of(graph).codes[rows] >= 0, rows)
 
 
-def _draw(graph: Graph, rows: Indices, seed: int, val: float, test: float) -> Split:
+def draw_from(graph: Graph, rows: Indices, seed: int, val: float, test: float) -> Split:
     rows = rows[id_order(graph.ids[rows])]
     labels = labels_of(graph)[rows]
     drawn = draw_split(Classes.of(labels).codes(labels), seed, val=val, test=test)
     return Split(rows[drawn.train], rows[drawn.val], rows[drawn.test])
 
 
-def _tuning_notes(asked: Settings, tuned: TunedModel, classes: Classes) -> list[str]:
+def tuning_notes(
+    asked: TrainSettings, tuned: TunedModel[Any, Any], classes: Classes, item: str
+) -> list[str]:
     notes = []
     if (power := tuned.settings.class_weight) != asked.class_weight:
         notes.append(f"Weighting rare classes (--class-weight {power:g}) did best in validation.")
@@ -116,7 +121,7 @@ def _tuning_notes(asked: Settings, tuned: TunedModel, classes: Classes) -> list[
     if rule.lean != rule.shift and len(classes) == 2:
         rare = 1 - int(np.argmax(rule.frequencies))
         notes.append(
-            f"A node is predicted to be {classes.names[rare]!r} when the probability of that "
+            f"A {item} is predicted to be {classes.names[rare]!r} when the probability of that "
             f"is above {rule.threshold(rare):.3g}."
         )
     elif rule.lean != rule.shift:

@@ -25,7 +25,7 @@ def fingerprint(*parts: NDArray[Any] | int) -> Hashes:
 def sum_by_row(matrix: csr_array, hashes: Hashes) -> Hashes:
     """Given a hash for each stored entry, one for each row that ignores the entries' order."""
     running = np.concatenate([np.zeros(1, dtype=np.uint64), np.cumsum(hashes)])
-    return np.diff(running[matrix.indptr])
+    return np.asarray(np.diff(running[matrix.indptr]))
 
 
 def row_fingerprints(matrix: csr_array) -> Hashes:

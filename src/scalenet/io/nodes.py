@@ -12,12 +12,13 @@ from scalenet.errors import InputError
 from scalenet.graph import Graph, as_text
 from scalenet.io.edges import plain_ids
 from scalenet.io.header import Opening, Row, are_numbers, name_key
-from scalenet.io.labels import read_labels, read_split
+from scalenet.io.labels import lookalike_notes, read_labels, read_split
 from scalenet.io.limits import check_limit
 from scalenet.io.table import UNNAMED, Grid, Table, name_columns
 from scalenet.settings.reading import ReadSettings
 
 _ID_NAMES = ("id", "nodeid", "node", "vertex", "vertexid")
+_TOTALS = ("total", "totals", "grandtotal")
 _ID_LIKE = re.compile("(id|name|key)$")
 _COLUMNS_TRIED = 20
 
@@ -43,7 +44,7 @@ def _header(
     def are_names(row: Row) -> bool:
         places = [p for p, cell in enumerate(row) if name_key(cell) in {*asked, *_ID_NAMES}]
         wide = sum(map(bool, row)) > 1 or not row[0] or opening.grid.num_columns == 1
-        return wide and any(sum(r[p] == row[p] for r in opening.rows) <= 1 for p in places)
+        return wide and any(p == 0 or not _is_a_value(opening.rows, row, p) for p in places)
 
     first = opening.rows[opening.first]
     if settings.node_header is not False:
@@ -66,12 +67,23 @@ def _header(
     )
 
 
+def _is_a_value(rows: list[Row], row: Row, place: int) -> bool:
+    """Whether a cell recurs under another id, as a class does and a name does not."""
+    return any(other[place] == row[place] and other[0].lstrip("#% ") != row[0] for other in rows)
+
+
+def likely_ids(table: Table, settings: ReadSettings) -> pd.Index:
+    """The text of the ids, as far as names tell where they are."""
+    name = table.column(settings.id) if settings.id else id_column(table, settings, pd.Index([]))
+    return as_text(table.index if name is None else table.frame[name])
+
+
 def identify_nodes(table: Table, settings: ReadSettings, known: pd.Index) -> Nodes:
     """Find the ids, given the text of those in the edges. A row that is repeated counts once."""
     check_limit("nodes", len(table.frame), table.name)
     if not len(table.frame):
         raise InputError(f"{table.name} has no rows.")
-    name = table.column(settings.id) if settings.id else _id_column(table, settings, known)
+    name = table.column(settings.id) if settings.id else id_column(table, settings, known)
     ids = plain_ids(table.index if name is None else table.filled(name, "id"))
     texts = as_text(ids)
     if len(known) and _overlap(texts, known) < 0.5:
@@ -83,6 +95,9 @@ def identify_nodes(table: Table, settings: ReadSettings, known: pd.Index) -> Nod
     notes = [f"{table.name}: ids are in {'the index' if name is None else f'column {name!r}'}."]
     if name is not None:
         table = replace(table, taken=(name,))
+    if name_key(texts[-1]) in _TOTALS and texts[-1] not in known:
+        notes.append(f"{table.where(-1)} was left out, as a row of totals.")
+        ids, texts, table = ids[:-1], texts[:-1], table.keep(np.arange(len(ids)) < len(ids) - 1)
     if (repeated := texts.duplicated()).any():
         _check_repeats(table, texts)
         notes.append(f"Repeated node rows merged: {repeated.sum():,}.")
@@ -95,7 +110,7 @@ def _overlap(texts: pd.Index, known: pd.Index) -> float:
     return float(known.isin(texts).sum() / max(1, min(len(known), texts.nunique())))
 
 
-def _id_column(table: Table, settings: ReadSettings, known: pd.Index) -> str | None:
+def id_column(table: Table, settings: ReadSettings, known: pd.Index) -> str | None:
     """The likeliest column whose values are the edges' ids. None is a data frame's index."""
     roles = {table.find(name) for name in (settings.label, settings.split_column) if name}
     names = [name for name in table.frame.columns if name not in roles]
@@ -105,7 +120,7 @@ def _id_column(table: Table, settings: ReadSettings, known: pd.Index) -> str | N
     for tier in tiers if len(known) else ():
         matched = {}
         for name in tier:
-            cells = table.index if name is None else table.frame[name]
+            cells: pd.Series | pd.Index = table.index if name is None else table.frame[name]
             if pd.api.types.is_list_like(cells.array[0]) and name is not None:
                 continue
             texts = as_text(cells).dropna().unique()
@@ -120,8 +135,10 @@ def _id_candidates(names: list[str], has_index: bool) -> Iterator[list[str | Non
     yield [name for key in _ID_NAMES for name in names if name_key(name) == key]
     likely: list[str | None] = [name for name in names if _ID_LIKE.search(name.lower())]
     named = [name for name in names if not name.startswith(UNNAMED)]
-    yield [*likely[:_COLUMNS_TRIED], *named[: not has_index]]
-    yield [*names[:1], *[None][:has_index], *names[1:_COLUMNS_TRIED]]
+    # A data frame's first column may be a feature, with the ids in the index.
+    first = [] if has_index and named == names else named[:1]
+    yield [*likely[:_COLUMNS_TRIED], *first]
+    yield [*named[:_COLUMNS_TRIED], *names[:1], *([None] if has_index else [])]
 
 
 def _check_repeats(table: Table, texts: pd.Index) -> None:
@@ -156,6 +173,7 @@ def describe_nodes(graph: Graph, nodes: Nodes, settings: ReadSettings, lenient: 
     labels = graph.labels
     if label:
         labels = read_labels(table.frame[label], lenient).take(rows, allow_fill=True)
+        notes += lookalike_notes(labels)
     splits = (read_split(table, split, rows, labels),) if split and not lenient else graph.splits
     used = None if settings.use is None else [find(name) for name in settings.use]
     left_out = {*table.taken, label, split, *map(find, settings.ignore)}

@@ -14,7 +14,7 @@ def step_matrix(adjacency: csr_array, name: StepMatrix) -> csr_array:
     """`laplacian` is (D + 1e-6)^-1/2 (D - A) (D + 1e-6)^-1/2, and `adjacency` is I minus that.
 
     So `adjacency` keeps the state of a node without edges, where D^-1/2 A D^-1/2 would drop it.
-    On a directed graph D holds the out-degrees, and a node without out-edges is not scaled.
+    D holds the row sums. On a directed graph, the column of an empty row is not scaled.
     """
     weights = adjacency.astype(np.float64)
     identity = eye_array(weights.shape[0], format="csr")

@@ -1,0 +1,162 @@
+"""A set of graphs from an edge table and a node table, one or both with a graph column."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scalenet.errors import InputError
+from scalenet.graph import Graph, Indices, as_text
+from scalenet.graph_set import GraphSet, offsets_of
+from scalenet.io.adjacency import build_adjacency
+from scalenet.io.edges import plain_ids, read_edges
+from scalenet.io.labels import read_labels, read_split
+from scalenet.io.nodes import Nodes, describe_nodes, id_column, identify_nodes
+from scalenet.io.table import Table, read_table
+from scalenet.settings.reading import ReadSettings
+
+
+def read_grouped(
+    sources: dict[str, Any], column: str, settings: ReadSettings, lenient: bool
+) -> GraphSet:
+    """`sources` holds the `edges`, and `nodes` and `graphs` or None.
+
+    If the edges have the graph column, ids need be distinct only within a graph.
+    """
+    if column.isdecimal() or column == "last":
+        raise InputError("Give the graph column by its name, which holds for every table.")
+    tables = {role: read_table(s, role=role) for role, s in sources.items() if s is not None}
+    local = tables["edges"].find(column) is not None
+    owners = {
+        role: table.filled(table.column(column), "graph")
+        for role, table in tables.items()
+        if role != "edges" or local or "nodes" not in tables
+    }
+    not_features = (column, settings.label, settings.split_column)
+    edge_table = _without(tables["edges"], *not_features)
+    edges = read_edges(edge_table, settings, None)
+    ends = [as_text(edges.ids)[end] for end in edges.ends]
+    if local:
+        ends = [_within(end, owners["edges"]) for end in ends]
+
+    memberships, nodes = [], None
+    if "nodes" in tables:
+        table = _without(tables["nodes"], *not_features)
+        name = table.column(settings.id) if settings.id else None
+        name = name or id_column(table, ReadSettings(), as_text(edges.ids))
+        names = as_text(table.index if name is None else table.filled(name, "id"))
+        names = _within(names, owners["nodes"]) if local else names
+        nodes = _identified(table, name, names, ends)
+        memberships.append(owners["nodes"].set_axis(names))
+        _agree(tables["nodes"], names, str(owners["nodes"].name), "node")
+    if local:
+        memberships += [owners["edges"].set_axis(end) for end in ends]
+    ids, node_ids, offsets = _arrange(pd.concat(memberships))
+
+    positions = [node_ids.get_indexer(end) for end in ends]
+    _check_edges(edge_table, ends, positions, offsets, ids)
+    adjacency, notes = build_adjacency(len(node_ids), tuple(positions), edges.weights, settings)
+    columns = pd.DataFrame(index=pd.RangeIndex(len(node_ids)))
+    union = Graph(adjacency, node_ids, columns, notes=(*edges.notes, *notes))
+    if nodes is not None:
+        ignored = tuple(name for name in settings.ignore if name not in not_features)
+        own = {"label": None, "split_column": None, "ignore": ignored}
+        union = describe_nodes(union, nodes, settings.model_copy(update=own), lenient)
+    graphs = GraphSet(union, offsets, ids, notes=union.notes)
+    by_priority = [(tables[r], owners[r]) for r in ("graphs", "nodes", "edges") if r in owners]
+    if "graphs" in owners:
+        graphs = _noting_strangers(graphs, tables["graphs"], owners["graphs"])
+    return _labelled(graphs, by_priority, settings, lenient)
+
+
+def _without(table: Table, *names: str | None) -> Table:
+    found = {table.find(name) for name in names if name}
+    return replace(table, frame=table.frame.drop(columns=list(found - {None})))
+
+
+def _within(nodes: pd.Index, graphs: pd.Series) -> pd.Index:
+    return nodes + " in graph " + as_text(graphs)
+
+
+def _identified(table: Table, name: str | None, names: pd.Index, ends: list[pd.Index]) -> Nodes:
+    name = name or "(index)"
+    table = replace(table, frame=table.frame.assign(**{name: names.array}))
+    return identify_nodes(table, ReadSettings(id=name), ends[0].append(ends[1]).unique())
+
+
+def _arrange(membership: pd.Series) -> tuple[pd.Index, pd.Index, Indices]:
+    """From each node's graph: the graphs as they first appear, their nodes, and the offsets."""
+    membership = membership[~membership.index.duplicated()]
+    if membership.empty:
+        raise InputError("There are no graphs: the tables have no rows.")
+    owners, _ = as_text(membership).factorize()
+    ids = plain_ids(membership.iloc[np.unique(owners, return_index=True)[1]])
+    return ids, membership.index[np.argsort(owners, kind="stable")], offsets_of(np.bincount(owners))
+
+
+def _check_edges(
+    table: Table, ends: list[pd.Index], positions: list[Indices], offsets: Indices, ids: pd.Index
+) -> None:
+    for end, found in zip(ends, positions, strict=True):
+        if (found < 0).any():
+            row = int(found.argmin())
+            raise InputError(
+                f"{table.where(row)} names the node {end[row]!r}, which the node table lacks, "
+                "so its graph is not known."
+            )
+    first, second = (np.searchsorted(offsets, found, side="right") - 1 for found in positions)
+    if (first != second).any():
+        row = int((first != second).argmax())
+        a, b = as_text(ids)[[first[row], second[row]]]
+        raise InputError(f"{table.where(row)} joins the graph {a!r} to the graph {b!r}.")
+
+
+def _agree(table: Table, keys: pd.Index, name: str, what: str) -> Indices:
+    """The first row of each key with a value under `name`. A key's other rows must not differ."""
+    values = as_text(table.frame[name])
+    rows = np.flatnonzero(values.notna())
+    groups, _ = keys[rows].factorize()
+    firsts = rows[np.unique(groups, return_index=True)[1]]
+    if (differs := values[rows] != values[firsts[groups]]).any():
+        row, first = rows[differs.argmax()], firsts[groups[differs.argmax()]]
+        hint = " If ids restart in each graph, give the edges that column too." * (what == "node")
+        raise InputError(
+            f"{table.where(row)} gives the {what} {keys[row]!r} the value {values[row]!r} under "
+            f"{name!r}, but row {table.frame.index[first]} gives it {values[first]!r}.{hint}"
+        )
+    return firsts
+
+
+def _noting_strangers(graphs: GraphSet, table: Table, owners: pd.Series) -> GraphSet:
+    listed = as_text(owners).unique()
+    strangers = listed[~listed.isin(as_text(graphs.ids))]
+    if not len(strangers):
+        return graphs
+    if 2 * (len(listed) - len(strangers)) < min(len(listed), graphs.n_graphs):
+        raise InputError(
+            f"Most graphs in {table.name}, such as {strangers[0]!r}, are in no other table. "
+            "Ids match by their text."
+        )
+    note = f"Graphs without nodes left out: {len(strangers):,}, such as {strangers[0]!r}."
+    return replace(graphs, notes=(*graphs.notes, note))
+
+
+def _labelled(
+    graphs: GraphSet, tables: list[tuple[Table, pd.Series]], settings: ReadSettings, lenient: bool
+) -> GraphSet:
+    def by_graph(wanted: str) -> tuple[Table, str, Indices]:
+        """A row for each graph with a value, from the first table that has the column."""
+        table, owners = next((pair for pair in tables if pair[0].find(wanted)), tables[0])
+        name, keys = table.column(wanted), as_text(owners)
+        rows = _agree(table, keys, name, "graph")
+        found = keys[rows].get_indexer(as_text(graphs.ids))
+        return replace(table, frame=table.frame.iloc[rows]), name, found
+
+    labels, splits = None, graphs.splits
+    if settings.label and (not lenient or any(t.find(settings.label) for t, _ in tables)):
+        table, name, rows = by_graph(settings.label)
+        labels = read_labels(table.frame[name], lenient).take(rows, allow_fill=True)
+    if settings.split_column and not lenient:
+        splits = (read_split(*by_graph(settings.split_column), labels),)
+    return replace(graphs, labels=labels, splits=splits)

@@ -1,0 +1,185 @@
+"""The TU format of Morris et al. 2020: `NAME_A.txt` and its siblings, in a folder or a zip."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from scalenet.errors import InputError
+from scalenet.graph import Graph, Indices
+from scalenet.graph_set import GraphSet, offsets_of
+from scalenet.io.adjacency import build_adjacency
+from scalenet.io.limits import check_limit
+from scalenet.settings.reading import ReadSettings
+
+_INDICATOR = "graph_indicator.txt"
+_UNUSED = ("edge_labels", "edge_attributes", "graph_attributes")
+
+Entry = Path | zipfile.Path
+
+
+def holds_tu_set(path: Path) -> bool:
+    if not (path.is_dir() or zipfile.is_zipfile(path)):
+        return False
+    with _opened(path) as root:
+        return bool(_indicators(root))
+
+
+def read_tu(path: Path, settings: ReadSettings) -> GraphSet:
+    """Graphs and nodes keep the numbers that the files give them, which start at 1."""
+    with _opened(path) as root:
+        found = _indicators(root)
+        if not found:
+            raise InputError(f"{path} holds no TU set: it has no file NAME_{_INDICATOR}.")
+        if len(found) > 1:
+            names = ", ".join(sorted(name for _, name in found))
+            raise InputError(f"{path} holds several TU sets ({names}). Give each its own folder.")
+        folder, indicator = found[0]
+        prefix = indicator.removesuffix(_INDICATOR)
+        files = {
+            file.name.removeprefix(prefix).removesuffix(".txt"): file
+            for file in folder.iterdir()
+            if file.name.startswith(prefix) and file.name.endswith(".txt")
+        }
+        if "A" not in files:
+            raise InputError(f"{path} lacks {prefix}A.txt, the list of edges.")
+        return _assemble(files, settings)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Entry]:
+    if path.is_dir():
+        yield path
+        return
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            check_limit("bytes once unpacked", unpacked, path.name)
+            yield zipfile.Path(archive)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{path} is not a whole zip file: {error}.") from None
+
+
+def _indicators(root: Entry) -> list[tuple[Entry, str]]:
+    """Look in the root, else one folder down, where the published zips keep their files."""
+
+    def within(folder: Entry) -> list[tuple[Entry, str]]:
+        # macOS adds a hidden twin of every file to the zips that it makes.
+        visible = (file for file in folder.iterdir() if not file.name.startswith("."))
+        return [(folder, file.name) for file in visible if file.name.endswith(_INDICATOR)]
+
+    folders = (entry for entry in root.iterdir() if entry.is_dir())
+    return within(root) or [found for folder in folders for found in within(folder)]
+
+
+def _assemble(files: dict[str, Entry], settings: ReadSettings) -> GraphSet:
+    indicator = files["graph_indicator"]
+    numbers = _whole_numbers(indicator, width=1)[:, 0]
+    if not len(numbers):
+        raise InputError(f"{indicator.name} is empty.")
+    n_nodes, n_graphs = len(numbers), int(numbers.max())
+    ids, owners, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
+    order = np.argsort(owners, kind="stable")
+    ends = _edges(files["A"], numbers)
+    adjacency, notes = build_adjacency(n_nodes, tuple(np.argsort(order)[ends].T), None, settings)
+
+    labels = node_types = None
+    columns = pd.DataFrame(index=pd.RangeIndex(n_nodes))
+    if file := files.get("graph_labels"):
+        labels = _labels(file, n_graphs, "graphs")[ids - 1]
+    if file := files.get("node_labels"):
+        node_types = _labels(file, n_nodes, "nodes")[order]
+    if file := files.get("node_attributes"):
+        values = _numbers(file, _rows(file, n_nodes, "nodes"), gaps=True)[order]
+        columns = pd.DataFrame(values).rename(columns=lambda k: f"attribute_{k + 1}")
+    if empty := n_graphs - len(ids):
+        notes.append(f"Graphs without nodes left out: {empty:,}.")
+    if unused := [files[part].name for part in _UNUSED if part in files]:
+        notes.append(f"Not used: {', '.join(unused)}.")
+    return GraphSet(
+        nodes=Graph(adjacency, pd.Index(order + 1), columns),
+        offsets=offsets_of(sizes),
+        ids=pd.Index(ids),
+        labels=labels,
+        node_types=node_types,
+        notes=tuple(notes),
+    )
+
+
+def _edges(file: Entry, graph_of: Indices) -> Indices:
+    ends = _whole_numbers(file, width=2) - 1
+    if (outside := ends.max(axis=1) >= len(graph_of)).any():
+        row = outside.argmax()
+        raise InputError(
+            f"Row {row + 1} of {file.name} names the node {ends[row].max() + 1}, "
+            f"but the graph indicator lists {len(graph_of):,} nodes."
+        )
+    first, second = graph_of[ends].T
+    if (first != second).any():
+        row = (first != second).argmax()
+        raise InputError(
+            f"Row {row + 1} of {file.name} joins graph {first[row]} to graph {second[row]}."
+        )
+    return ends
+
+
+def _labels(file: Entry, count: int, what: str) -> pd.Categorical:
+    table = _rows(file, count, what)
+    # A few sets give a node several labels, which together are its type.
+    values = table[0] if table.shape[1] == 1 else table.astype(str).agg(",".join, axis=1)
+    return pd.Categorical(values)
+
+
+def _table(file: Entry) -> pd.DataFrame:
+    try:
+        with file.open("rb") as stream:
+            return pd.read_csv(
+                stream,
+                header=None,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=["", "nan"],
+                low_memory=False,
+            )
+    except pd.errors.EmptyDataError:
+        return pd.DataFrame()
+    except (pd.errors.ParserError, UnicodeDecodeError) as error:
+        reason = str(error).strip()
+        raise InputError(f"{file.name} is not comma-separated UTF-8 text: {reason}.") from None
+
+
+def _rows(file: Entry, count: int, what: str) -> pd.DataFrame:
+    table = _table(file)
+    if len(table) != count:
+        raise InputError(f"{file.name} has {len(table):,} rows, but there are {count:,} {what}.")
+    return table
+
+
+def _numbers(file: Entry, table: pd.DataFrame, *, gaps: bool) -> np.ndarray:
+    values: np.ndarray = table.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64)
+    bad = ~np.isfinite(values) & (table.notna().to_numpy() if gaps else True)
+    _refuse(file, table, bad, "a number")
+    return values
+
+
+def _whole_numbers(file: Entry, width: int) -> Indices:
+    table = _table(file)
+    if len(table) and table.shape[1] != width:
+        raise InputError(
+            f"A row of {file.name} should hold {width} comma-separated value(s), "
+            f"and the first holds {table.shape[1]}."
+        )
+    values = _numbers(file, table, gaps=False)
+    _refuse(file, table, (values < 1) | (values > 2**53) | (values % 1 != 0), "a count from 1")
+    return values.astype(np.int64).reshape(-1, width)
+
+
+def _refuse(file: Entry, table: pd.DataFrame, bad: np.ndarray, expected: str) -> None:
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
+        cell = str(table.iat[row, column])
+        raise InputError(f"Row {row + 1} of {file.name} holds {cell!r} in place of {expected}.")
