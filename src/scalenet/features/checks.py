@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from scalenet.features.codes import Category, Date, Number, Words, holds_tokens
+from scalenet.features.codes import Category, Date, Number, holds_tokens
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.graph import Graph, Indices, as_text
 
@@ -13,18 +13,15 @@ _GIVES_AWAY = 0.93
 """Agreement with the label, from 0 for chance to 1 for always."""
 
 
-def no_evidence(graph: Graph, encoder: FeatureEncoder | None = None) -> np.ndarray:
+def no_evidence(graph: Graph, encoder: FeatureEncoder) -> np.ndarray:
     """Which nodes have neither a neighbour nor a value in a feature that the encoder uses."""
     blank = graph.isolated
-    if not blank.any():
-        return blank
-    encoder = encoder or FeatureEncoder().fit(graph)
     if encoder.matrix_width and graph.features is not None:
         blank &= abs(graph.features).sum(axis=1) == 0
     return blank & encoder.blank_rows(graph) if encoder.codes else blank
 
 
-def giveaway_notes(graph: Graph, rows: Indices, encoder: FeatureEncoder | None = None) -> list[str]:
+def giveaway_notes(graph: Graph, rows: Indices, encoder: FeatureEncoder) -> list[str]:
     """A warning for each column that all but gives the label away. Only `rows` are looked at."""
     labels = graph.check_labels()
     rows = np.random.default_rng(0).permutation(rows[labels.codes[rows] >= 0])[:_MOST_ROWS]
@@ -33,14 +30,14 @@ def giveaway_notes(graph: Graph, rows: Indices, encoder: FeatureEncoder | None =
         return []
     columns = graph.columns.iloc[rows]
     notes = []
-    for name, code in (encoder or FeatureEncoder().fit(graph)).codes.items():
+    for name, code in encoder.codes.items():
         cells = columns[name]
         if isinstance(code, Number | Date):
             agreement = _sorted_agreement(code.encode(cells)[:, 0], seen.codes)
         elif isinstance(code, Category):
             agreement = _sorted_agreement(as_text(cells).factorize()[0], seen.codes)
         else:
-            agreement = _quoted_agreement(cells, as_text(seen)) if isinstance(code, Words) else 0
+            agreement = _quoted_agreement(cells, as_text(seen))
         if agreement >= _GIVES_AWAY:
             notes.append(
                 f"The column {name!r} all but gives the label away. If it will not be known for "

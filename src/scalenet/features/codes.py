@@ -15,7 +15,7 @@ from scalenet.io.values import Parsed, parse_dates, parse_numbers
 MOST_CATEGORIES = 1_000
 MOST_WORDS = 20_000
 _CLIP = 10.0
-_SKEWED = 2.0
+_SKEWED = 1.5
 _YEAR = 365.2425
 # Scripts without spaces give a word a character; marks are part of the words of Indic scripts.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -51,13 +51,12 @@ class Number:
             return cls(parsed.spelling, None, 0.0, 1.0, flags_gaps)
         # Centring a column of mostly zeros would fill the feature matrix.
         mostly_zeros = len(nonzero) < 0.3 * len(values)
-        knee = None
-        if abs(_skew(nonzero if mostly_zeros else values)) > _SKEWED:
+        bulk, knee = _bulk(nonzero if mostly_zeros else values), None
+        if abs(_skew(bulk)) > _SKEWED:
             knee = float(np.quantile(abs(nonzero), 0.25))
-            values, nonzero = np.arcsinh(values / knee), np.arcsinh(nonzero / knee)
-        centre = 0.0 if mostly_zeros else float(values.mean())
-        scale = _root_mean_square(nonzero if mostly_zeros else values - centre)
-        return cls(parsed.spelling, knee, centre, scale, flags_gaps)
+            bulk = np.arcsinh(bulk / knee)
+        centre = 0.0 if mostly_zeros else float(bulk.mean())
+        return cls(parsed.spelling, knee, centre, _root_mean_square(bulk - centre), flags_gaps)
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         return self.scaled(_readable(parse_numbers(cells, self.spelling), cells, "numbers"))
@@ -77,6 +76,14 @@ class Number:
         kind = {"boolean": "booleans", ",": "numbers with decimal commas"}.get(self.spelling)
         skewed = ", skewed, so on a log scale" if self.knee else ""
         return f"{kind or 'numbers'}{skewed}{', gaps flagged' if self.flags_gaps else ''}"
+
+
+def _bulk(values: np.ndarray) -> np.ndarray:
+    """Without 2% at each end, so that outliers neither squeeze the rest nor get squeezed."""
+    cut = len(values) // 50
+    values = np.sort(values)
+    bulk = values[cut : len(values) - cut]
+    return bulk if bulk[0] < bulk[-1] else values
 
 
 def _root_mean_square(values: np.ndarray) -> float:
@@ -111,7 +118,7 @@ class Date:
 
     @classmethod
     def fit(cls, parsed: Parsed) -> Self:
-        days = parsed.values[np.isfinite(parsed.values)]
+        days = np.sort(parsed.values[np.isfinite(parsed.values)])
         periods = [period for period in (_YEAR, 7.0, 1.0) if np.ptp(days % period) > 0]
         centre = float(days.mean())
         return cls(parsed.spelling, centre, _root_mean_square(days - centre), periods)

@@ -14,7 +14,7 @@ from scalenet.io.values import Parsed, parse_dates, parse_numbers
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip|zipcode|postcode))$|[a-z](Id|ID)$")
 _COUNTER_NAME = re.compile(r"(?i)^(#|no\.?|nr|idx|index|(row|line)([\W_]?(no|num|number))?)$|key$")
 _OPAQUE = r"[0-9A-Fa-f-]{8,}|[A-Za-z0-9_+/=:#.-]*[0-9][A-Za-z0-9_+/=-]*"
-_READABLE = 0.95
+_UNREADABLE = 0.05
 _NEARLY_UNIQUE = 0.95
 
 
@@ -48,12 +48,12 @@ def choose_code(cells: pd.Series, wanted: bool = False) -> Choice:
 
 
 def _mostly_read(parsed: Parsed) -> bool:
-    read = np.count_nonzero(np.isfinite(parsed.values))
+    read = int(np.isfinite(parsed.values).sum())
     if not parsed.unreadable.any():
         return read > 0
     # Among a few distinct values, a word is one more category, however rare.
     varied = len(np.unique(parsed.values)) > 10
-    return bool(varied and read >= _READABLE * (read + parsed.unreadable.sum()))
+    return bool(varied and parsed.unreadable.sum() <= max(1, _UNREADABLE * read))
 
 
 def _doubts(cells: pd.Series, parsed: Parsed, ambiguity: str) -> str:
@@ -79,10 +79,17 @@ def _for_numbers(cells: pd.Series, parsed: Parsed, wanted: bool) -> Choice:
                 return Choice(None, "a counter")
             if _CODE_NAME.search(name) or low >= 1e14:
                 return Choice(None, "an opaque key")
-        elif _CODE_NAME.search(name) and distinct < _NEARLY_UNIQUE * len(values):
+        elif distinct < _NEARLY_UNIQUE * len(values) and _holds_codes(cells):
             return _nonempty(Category.fit(as_text(cells).dropna()), "an opaque key")
     ambiguity = "a mark before three digits may be a decimal mark or a thousands mark"
     return Choice(Number.fit(parsed), _doubts(cells, parsed, ambiguity))
+
+
+def _holds_codes(cells: pd.Series) -> bool:
+    """Whether integers name things, as `city_id` or the postcode 02134 does."""
+    is_text = isinstance(cells.dtype, pd.StringDtype)
+    padded = is_text and cells.str.fullmatch("0[0-9]{2,}").any()
+    return bool(padded or _CODE_NAME.search(str(cells.name)))
 
 
 def _for_text(cells: pd.Series, texts: pd.Index, wanted: bool) -> Choice:

@@ -60,7 +60,7 @@ def _from_edge_layout(arrays: Mapping[str, np.ndarray], settings: ReadSettings) 
     sizes = [len(values) for values in (features, labels) if values is not None]
     return graph_from_arrays(
         sizes[0] if sizes else int(edges.max(initial=-1)) + 1,
-        tuple(edges.reshape(-1, 2).T),
+        (edges.ravel()[::2], edges.ravel()[1::2]),
         settings,
         weights=None if settings.weight is None else arrays[settings.weight],
         features=features,
@@ -97,6 +97,10 @@ def from_pyg(data: Any, settings: ReadSettings, label: str | None, lenient: bool
             raise InputError(f"The PyG object has no attribute {name!r}.")
         return values
 
+    labels = (array if lenient else named)(label) if label else array("y")
+    if labels is not None and (labels == 0).any():
+        # Where classes count from 0, PyG marks an unlabelled node with a negative number.
+        labels = np.where(labels < 0, np.nan, labels) if (labels < 0).any() else labels
     masks = (array(f"{part}_mask") for part in _PARTS)
     return graph_from_arrays(
         data.num_nodes,
@@ -104,7 +108,7 @@ def from_pyg(data: Any, settings: ReadSettings, label: str | None, lenient: bool
         settings,
         weights=None if settings.weight is None else named(settings.weight),
         features=array("x"),
-        labels=(array if lenient else named)(label) if label else array("y"),
+        labels=labels,
         masks=tuple(None if mask is None else mask.T for mask in masks),
     )
 

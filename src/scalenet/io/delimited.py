@@ -16,11 +16,12 @@ from scalenet.errors import InputError
 from scalenet.io.files import read_text
 from scalenet.io.limits import LIMITS, check_limit
 
-COMMENT = re.compile(r"(#+|%+|//)( |$)")
+COMMENT = re.compile(r"(#+|%+|//)( |$)|```")
 """The start of a comment. `#tag` is an id."""
 PREAMBLE_ROWS = 200
 """Titles and comments are looked for in this many rows."""
 
+_QUOTED = re.compile(r'(?<![^,;\t| \r\n])"(?:[^"]++|"")*+"(?![^,;\t| \r\n])')
 _SAMPLE_LINES = 40
 _SAMPLE_CHARACTERS = 20_000
 _BLOCK_BYTES = 1 << 25
@@ -30,10 +31,14 @@ def read_delimited(path: Path) -> pa.Table:
     """Row k of the result is row k + 1 of the file. Cells are trimmed, and empty ones are null."""
     text = read_text(path)
     lines = _sample(text, path.name)
-    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=",;\t| ")
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=_separators(lines))
     delimiter = (dialect and dialect.delimiter) or ","
     if delimiter == " ":
+        if any(mark in text for mark in "#%/"):
+            text = re.sub(rf"(?m)^({COMMENT.pattern})[^\r\n]*", "", text)
         text, lines = _single_spaces(text), [_single_spaces(line) for line in lines]
+    elif any(f'{delimiter} "x"{delimiter}' in line + delimiter for line in lines):
+        text = text.replace(f'{delimiter} "', f'{delimiter}"')
     widths = Counter(len(_split(line, delimiter)) for line in reversed(lines))
     width = widths.most_common(1)[0][0]
     check_limit("columns", width, path.name)
@@ -46,19 +51,33 @@ def read_delimited(path: Path) -> pa.Table:
 
 
 def _sample(text: str, name: str) -> list[str]:
-    """Lines that show the dialect: no comments, and where there are enough, no title."""
+    """The first lines that are not comments, with a stand-in for each quoted value."""
     start = text[: 4 * LIMITS["bytes in one field"]]
-    lines = re.split(r"\r\n?|\n", start, maxsplit=PREAMBLE_ROWS + _SAMPLE_LINES)
-    if len(lines) > 1 and (len(start) < len(text) or len(lines) > PREAMBLE_ROWS + _SAMPLE_LINES):
+    most = PREAMBLE_ROWS + _SAMPLE_LINES
+    lines = re.split(
+        r"\r\n?|\n", _QUOTED.sub('"x"', start) if '"' in start else start, maxsplit=most
+    )
+    if len(lines) > 1 and (len(start) < len(text) or len(lines) > most):
         lines.pop()
     lines = [line.strip(" ") for line in lines if line.strip() and not COMMENT.match(line)]
     if not lines:
         raise InputError(f"{name} is empty.")
     lines = lines[:_SAMPLE_LINES]
+    if any("\0" in line for line in lines):
+        raise InputError(f"{name} is not a text table: it holds NUL bytes.")
     if (longest := max(map(len, lines))) > _SAMPLE_CHARACTERS:
         field = max(len(cell) for line in lines for cell in re.split("[,;\t| ]", line))
         check_limit("bytes in one field", field, name)
     return [_collapse(line) for line in lines[: max(3, _SAMPLE_CHARACTERS // longest)]]
+
+
+def _separators(lines: list[str]) -> str:
+    """Spaces are within values where most lines have another separator, decimal commas aside."""
+    marked = [bool(re.search(r"[;\t]|,\D|\D,", line)) for line in lines]
+    if np.mean(marked) > 0.5:
+        return ",;\t|"
+    fields = {len(line.split()) for line in lines}
+    return ";\t| " if len(fields) == 1 and fields.pop() > 2 else ",;\t| "
 
 
 def _collapse(line: str) -> str:

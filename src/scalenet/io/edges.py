@@ -57,6 +57,8 @@ def read_edges(cells: Table | Grid, settings: ReadSettings, node_ids: pd.Index |
     kind = "" if table.has_names else " (no header row)"
     notes = [*table.notes, f"{table.name}{kind}: edges run from column {source!r} to {target!r}."]
     weight = None if settings.weight is None else table.column(settings.weight)
+    if weight in (source, target):
+        raise InputError(f"The weight column {weight!r} cannot also be the source or the target.")
     if unused := [name for name in table.frame.columns if name not in (source, target, weight)]:
         hint = " Weights count only if --weight names their column." if weight is None else ""
         notes.append(f"Edge columns not used: {', '.join(map(repr, unused[:10]))}.{hint}")
@@ -101,7 +103,7 @@ def _end_columns(table: Table, settings: ReadSettings) -> tuple[str, str]:
     names = list(table.frame.columns)
     if len(names) < 2:
         raise InputError(
-            f"{table.name} has only one column, and an edge table needs a source and a target."
+            f"Edges need a source and a target, and {table.name} has fewer than two columns."
         )
     given = [name and table.column(name) for name in (settings.source, settings.target)]
     if given[0] and given[0] == given[1]:
@@ -139,6 +141,8 @@ def _header(
         numbered = all(cell[-1].isdigit() for cell in cells)
         if settings.edge_header or not (numbered and opening.recurs(cells, places, named)):
             return named, True
+    if (above := _words_above_numbered_edges(opening, places)) is not None:
+        return above, True
     if settings.edge_header or (asked and not opening.repeats_first()):
         return opening.first, True
     verdict = _first_row_holds_names(opening, places, node_ids)
@@ -151,12 +155,25 @@ def _header(
     return opening.first, verdict
 
 
+def _words_above_numbered_edges(opening: Opening, places: list[int]) -> int | None:
+    """The last row of words, if every row after it links two numbers."""
+    ends = [[row[place] for place in places] for row in opening.rows]
+    last = max((k for k, row in enumerate(ends) if not all(map(_is_count, row))), default=None)
+    if last is None or last not in opening.candidates[:-1] or any(map(_is_count, ends[last])):
+        return None
+    return None if opening.recurs(ends[last], places, last) else last
+
+
+def _is_count(cell: str) -> bool:
+    return not cell or cell.isdecimal()
+
+
 def _first_row_holds_names(
     opening: Opening, places: list[int], node_ids: pd.Index | None
 ) -> bool | None:
     ends = [opening.rows[opening.first][place] for place in places]
     below = [cell for place in places for cell in opening.below_first(place)]
-    if not below or (node_ids is not None and node_ids.isin(ends).any()):
+    if len(ends) < 2 or not below or (node_ids is not None and node_ids.isin(ends).any()):
         return False
     if ends == ["0", "1"] and not any(map(str.isdecimal, below)):
         return True  # What pandas writes for a frame without names.

@@ -7,7 +7,7 @@ import chardet
 import pyarrow as pa
 
 from scalenet.errors import InputError
-from scalenet.io.limits import check_limit
+from scalenet.io.limits import LIMITS, check_limit
 
 _COMPRESSED = (".gz", ".bz2", ".zst")
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -41,12 +41,17 @@ def read_bytes(path: Path) -> bytes:
     check_file(path)
     try:
         if path.suffix not in _COMPRESSED:
-            return path.read_bytes()
+            check_limit("bytes once unpacked", path.stat().st_size, path.name)
+            raw = path.read_bytes()
+            if len(raw) > LIMITS["rows"]:
+                check_limit("rows", raw.count(b"\n"), path.name)
+            return raw
         # Measured first, so that a file past the limit never fills the memory.
         with pa.input_stream(path) as stream:
-            unpacked = 0
-            while piece := stream.read_buffer(1 << 22):
-                unpacked += len(piece)
+            unpacked = rows = 0
+            while piece := stream.read(1 << 22):
+                unpacked, rows = unpacked + len(piece), rows + piece.count(b"\n")
+                check_limit("rows", rows, f"The start of {path.name}")
                 check_limit("bytes once unpacked", unpacked, f"The start of {path.name}")
         with pa.input_stream(path) as stream:
             return bytes(stream.read(unpacked))

@@ -31,7 +31,7 @@ class Opening:
         rows = min(PREAMBLE_ROWS + _TITLE_ROWS, max(_TITLE_ROWS, 100_000 // grid.num_columns))
         columns = [column.to_pylist() for column in grid.slice(0, rows).columns]
         self.rows: list[Row] = [[cell or "" for cell in row] for row in zip(*columns, strict=True)]
-        filled = [k for k, row in enumerate(self.rows) if any(row) and not COMMENT.match(row[0])]
+        filled = [k for k, row in enumerate(self.rows) if any(row) and not _is_comment(row)]
         self.candidates = filled[:_TITLE_ROWS]
         self.first = self._first_of_the_table(filled)
 
@@ -39,8 +39,9 @@ class Opening:
         """A title has only its first cell, or starts with # and is not as wide as the table."""
         widths = {k: max(p for p, cell in enumerate(self.rows[k]) if cell) + 1 for k in filled}
         usual = Counter(reversed(widths.values())).most_common(1)
+        tags = any(self.rows[k][0][:1] == "#" for k in filled[len(filled) // 2 :])
         for k in filled[:_TITLE_ROWS]:
-            if widths[k] > 1 and (widths[k] == usual[0][0] or self.rows[k][0][:1] != "#"):
+            if widths[k] > 1 and (widths[k] == usual[0][0] or tags or self.rows[k][0][:1] != "#"):
                 return k
         return filled[0] if filled else len(self.rows)
 
@@ -83,6 +84,11 @@ class Opening:
         cell = self.rows[self.first][place]
         shapes = {re.sub(r"\d+", "0", value) for value in self.below_first(place)}
         return bool(re.search(r"\d", cell)) and re.sub(r"\d+", "0", cell) in shapes
+
+
+def _is_comment(row: Row) -> bool:
+    # A lone # before other cells is the name of a column of row numbers.
+    return bool(COMMENT.match(row[0])) and not (len(row[0]) == 1 and any(row[1:]))
 
 
 def are_numbers(cells: Row) -> bool:

@@ -25,7 +25,7 @@ def read_labels(cells: pd.Series, lenient: bool = False) -> pd.Categorical:
     firsts = np.unique(codes, return_index=True)[1][-len(texts) :] if len(texts) else codes[:0]
     parsed = parse_numbers(pd.Series(texts))
     if not lenient:
-        _check_classes(str(cells.name), texts, parsed.values, np.count_nonzero(codes >= 0))
+        _check_classes(str(cells.name), texts, parsed.values, cells.count())
     classes = plain_ids(cells.iloc[firsts])
     if classes.dtype.kind == "f" and (abs(classes) < 2**53).all() and (classes % 1 == 0).all():
         classes = classes.astype(np.int64)
@@ -48,6 +48,16 @@ def _check_classes(name: str, texts: pd.Index, numbers: np.ndarray, n_labels: in
             "so it names nodes rather than classes."
         )
     check_limit("classes", count, f"The label {name!r}")
+
+
+def lookalike_notes(labels: pd.Categorical) -> list[str]:
+    """Classes match as typed, so a slip of the keyboard makes a class of its own."""
+    texts = as_text(labels.categories)
+    plain = texts.str.normalize("NFKC").str.casefold().str.strip(" .")
+    return [
+        f"The classes {' and '.join(map(repr, texts[plain == key]))} look alike but stay apart."
+        for key in plain[plain.duplicated()].unique()[:5]
+    ]
 
 
 def read_split(table: Table, name: str, rows: np.ndarray, labels: pd.Categorical | None) -> Split:

@@ -1,11 +1,11 @@
-"""The largest inputs that are accepted. Each is checked before the work that it would cause."""
+"""The largest inputs that are accepted."""
 
 from scalenet.errors import InputError
 
 LIMITS = {
     "nodes": 50_000_000,
-    "edges": 500_000_000,
-    "rows": 500_000_000,
+    "edges": 200_000_000,
+    "rows": 200_000_000,
     "classes": 5_000,
     "columns": 200_000,
     "features": 50_000_000,

@@ -18,7 +18,7 @@ from scalenet.io.edges import Edges, read_edges
 from scalenet.io.files import check_file, file_format
 from scalenet.io.folders import GRAPH_FORMATS, find_files
 from scalenet.io.networks import from_networkx, read_network
-from scalenet.io.nodes import Nodes, describe_nodes, identify_nodes, name_node_columns
+from scalenet.io.nodes import Nodes, describe_nodes, identify_nodes, likely_ids, name_node_columns
 from scalenet.io.table import Grid, Table, read_cells
 from scalenet.io.tokens import add_tokens
 from scalenet.settings.reading import ReadSettings
@@ -114,9 +114,7 @@ class _Reader:
             return self._join(read_edges(cells, self.settings, None), None, self.settings)
         # Each table's values help to find the other's header.
         table = self._node_table(_early_values(cells))
-        name = (self.settings.id and table.find(self.settings.id)) or None
-        early = table.frame[[name]] if name else table.frame.iloc[:, :1]
-        edges = read_edges(cells, self.settings, as_text(early.to_numpy().ravel()))
+        edges = read_edges(cells, self.settings, likely_ids(table, self.settings))
         return self._join(
             edges, identify_nodes(table, self.settings, as_text(edges.ids)), self.settings
         )

@@ -26,6 +26,7 @@ UNNAMED = "Unnamed: "
 """How a column without a name is called, here as in pandas."""
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm")
+_OTHER_FORMATS = (".json", ".html", ".xml", ".gexf", ".mtx", ".npy", ".xls", ".ods", ".zip", ".xz")
 TABLE_FORMATS = (".csv", ".tsv", ".txt", ".tab", ".dat", *PARQUET, *WORKBOOKS)
 
 
@@ -66,7 +67,7 @@ class Table:
             f"Give the column's place: 1 to {self.frame.shape[1]}, or 'last'."
         )
 
-    def where(self, position: int) -> str:
+    def where(self, position: int | np.integer) -> str:
         return f"Row {self.frame.index[position]} of {self.name}"
 
     def filled(self, name: str, role: str) -> pd.Series:
@@ -96,7 +97,8 @@ class Table:
 def read_table(source: Any, header: bool | HeaderRule = True, role: str = "data") -> Table:
     """Read delimited text, Parquet, a workbook or a data frame.
 
-    `role` names a data frame in messages, and picks the sheet of a workbook that has one so named.
+    `role` names a data frame in messages. Of a workbook, the sheet of that name is read, else the
+    largest.
     """
     return name_columns(read_cells(source, role), header)
 
@@ -125,6 +127,8 @@ def read_cells(source: Any, role: str) -> Table | Grid:
         return _read_workbook(path, role)
     if file_format(path) in (".pkl", ".pickle", ".gpickle", ".pt", ".pth"):
         raise InputError(f"{path.name} is a pickle, which can run code. Save it as CSV or Parquet.")
+    if file_format(path) in _OTHER_FORMATS:
+        raise InputError(f"{path.name} cannot be read as a table. Save it as CSV, Parquet or xlsx.")
     return Grid(read_delimited(path), path.name)
 
 
@@ -147,15 +151,17 @@ def _read_workbook(path: Path, role: str) -> Grid:
     try:
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
-            sheet = next((name for name in names if name.lower() == role), names[0])
-            rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            candidates = [name for name in names if name.lower() == role] or names
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates)
+            sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+            rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{path.name} is not a whole workbook: {error}") from None
     if not rows:
-        raise InputError(f"The sheet {sheet!r} of {path.name} is empty.")
+        raise InputError(f"{path.name} is empty.")
     texts = (as_text(np.array(cells, object)).str.strip() for cells in zip(*rows, strict=True))
     cells = {str(k): pa.array(t.where(t != ""), pa.large_string()) for k, t in enumerate(texts)}
-    notes = (f"{path.name}: read the sheet {sheet!r}.",) if len(names) > 1 else ()
+    notes = (f"{path.name}: read the sheet {sheet.name!r}.",) if len(names) > 1 else ()
     return Grid(pa.table(cells), path.name, notes)
 
 
@@ -205,8 +211,8 @@ def name_columns(grid: Table | Grid, header: bool | HeaderRule) -> Table:
         _checked_names(names, grid.name) if has_names else [str(p + 1) for p in range(len(used))]
     )
     notes = list(grid.notes)
-    if titles := [row for row in opening.candidates if row < start]:
-        notes.append(f"{grid.name}: skipped the title above row {start + 1} ({len(titles)} rows).")
+    if opening.candidates[0] < start:
+        notes.append(f"{grid.name}: skipped the title above row {start + 1}.")
     frame = body.rename_columns(names).to_pandas().set_axis(rows)
     return Table(frame, grid.name, has_names, notes=tuple(notes))
 

@@ -21,7 +21,7 @@ GAP_WORDS = frozenset(
 _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), 0.0
 )
-_GROUP_MARKS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_GROUP_MARKS = " '\N{RIGHT SINGLE QUOTATION MARK}"
 _ISO = "ISO8601"
 
 
@@ -39,6 +39,8 @@ class Parsed:
 def parse_numbers(cells: pd.Series, prefer: str = ".") -> Parsed:
     """One decimal mark holds for a whole column. `prefer` settles values such as 1,234."""
     clean = np.zeros(len(cells), dtype=bool)
+    if cells.dtype.kind == "m":
+        cells = cells.dt.total_seconds()
     if cells.dtype.kind in "iufb":
         spelling = "boolean" if cells.dtype.kind == "b" else "."
         return Parsed(cells.to_numpy(np.float64, na_value=np.nan), clean, spelling)
@@ -48,7 +50,8 @@ def parse_numbers(cells: pd.Series, prefer: str = ".") -> Parsed:
             return Parsed(numbers.to_numpy(zero_copy_only=False), clean, ".")
     codes, words = _distinct_words(cells)
     bare = (
-        words.str.replace("[$€£¥₹%]", "", regex=True)
+        words.str.normalize("NFKC")
+        .str.replace("[$€£¥₹%]", "", regex=True)
         .str.replace("\N{MINUS SIGN}", "-")
         .str.replace(r"^\((.*)\)$", r"-\1", regex=True)
         .str.strip()
