@@ -104,7 +104,7 @@ class Router:
         """What `rows` read, and the targets, whose state in every layer reaches COMB2."""
         if rows is self._all_rows:
             return rows
-        read = [self._row_of[_cut(chain, self._nodes[rows])[1]] for chain in self._chains]
+        read = [self._row_of[cut(chain, self._nodes[rows])[1]] for chain in self._chains]
         return self._rounded_up(np.unique(np.concatenate([target_rows, *read])))
 
     def _rounded_up(self, rows: Indices) -> Indices:
@@ -130,7 +130,7 @@ class Router:
         n_nodes = len(self._row_of)
         if len(rows) == n_nodes:
             return chain
-        factors, read = _cut(chain, self._nodes[rows])
+        factors, read = cut(chain, self._nodes[rows])
         if inputs is None:
             return (*factors, selection(read, n_nodes))
         return (*factors, selection(np.searchsorted(inputs, self._row_of[read]), len(inputs)))
@@ -139,7 +139,7 @@ class Router:
         return Operator(selection(positions, n_rows), dtype=self._dtype, device=self._device)
 
 
-def _cut(chain: Chain, rows: Indices) -> tuple[Chain, Indices]:
+def cut(chain: Chain, rows: Indices) -> tuple[Chain, Indices]:
     """The chain's `rows`, without the columns that are then empty; and the columns that remain."""
     factors = []
     for factor in chain:
