@@ -12,6 +12,7 @@ from scipy.sparse import block_diag, csr_array, hstack, vstack
 from scalenet.errors import InputError
 from scalenet.scales.chain import Chain, column_sums, diagonal, identity, pattern, row_sums
 from scalenet.scales.expression import Expression, Word, parse
+from scalenet.scales.muting import is_muted
 from scalenet.scales.product import multiply_out
 from scalenet.settings.network import MatrixSettings
 
@@ -68,6 +69,9 @@ class Scales:
         return self._forward.T.tocsr()
 
     def _letters(self, word: Word) -> Chain:
+        if is_muted(word):
+            edgeless = Scales(csr_array(self._given.shape, dtype=np.float32), self._settings)
+            return (edgeless._forward,) * len(word)
         return tuple(self._forward if letter == "A" else self._backward for letter in word)
 
     def _word(self, word: Word, scale: str) -> csr_array:
@@ -76,7 +80,7 @@ class Scales:
         return _without_loops(matrix) if generated else matrix
 
     def _operand(self, word: Word, scale: str) -> csr_array:
-        if len(word) == 1 and self._settings.loops == "add":
+        if len(word) == 1 and self._settings.loops == "add" and not is_muted(word):
             # In a set, a loop that was there and is added again counts once.
             edges = self._given if word == ("A",) else self._given.T.tocsr()
             return edges.maximum(identity(self._n))

@@ -52,7 +52,8 @@ class GraphNetworkModel:
             task = MiniBatches(self.network, data, train, val)
             self.history = loop.train(self.network, task, self._settings, progress)
         logits = task.val_logits() if len(val) else torch.empty(0, data.n_classes)
-        return Fitted(logits.softmax(1).cpu().numpy(), len(self.history.losses))
+        probabilities = logits.softmax(1).cpu().numpy()
+        return Fitted(probabilities, len(self.history.losses), history=self.history)
 
     def refit(self, data: GraphData, progress: Progress | None = None) -> None:
         """Repeat the epochs up to the best one, at the same learning rates."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from scalenet.graph import Features, Indices
+
+if TYPE_CHECKING:
+    from scalenet.train.loop import History
 
 UNKNOWN = -1
 
@@ -42,6 +45,10 @@ class Fitted:
     """What was chosen and why, in plain lines."""
     parameters: int | None = None
     """How many weights were trained, if the model is one network."""
+    history: "History | None" = None
+    """The learning curves of its network, if it has one."""
+    train_probabilities: Probabilities | None = None
+    """As `val_probabilities`, for the training nodes, from a model that cross-fits."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,8 @@ class NetworkModel:
         self.history = loop.train(self.network, task, self.settings, progress)
         logits = task.val_logits() if len(val) else torch.empty(0, data.n_classes)
         parameters = sum(weight.numel() for weight in self.network.parameters())
-        return Fitted(logits.softmax(1).cpu().numpy(), len(self.history.losses), (), parameters)
+        probabilities = logits.softmax(1).cpu().numpy()
+        return Fitted(probabilities, len(self.history.losses), (), parameters, self.history)
 
     def refit(self, data: NodeData, progress: Progress | None = None) -> None:
         """Repeat the epochs up to the best one, at the same learning rates."""
