@@ -7,9 +7,13 @@ if TYPE_CHECKING:
     from scalenet import nn as nn
     from scalenet.errors import InputError as InputError
     from scalenet.estimators.base import load as load
+    from scalenet.estimators.graph_classifier import GraphClassifier as GraphClassifier
     from scalenet.estimators.node_classifier import NodeClassifier as NodeClassifier
     from scalenet.graph import Graph as Graph
+    from scalenet.graph_set import GraphSet as GraphSet
     from scalenet.io.datasets import load_dataset as load_dataset
+    from scalenet.io.generate import generate_graph as generate_graph
+    from scalenet.io.graph_sets import read_graph_set as read_graph_set
     from scalenet.io.read import read_graph as read_graph
     from scalenet.workflows.compare import compare as compare
 
@@ -18,12 +22,16 @@ __version__ = "0.1.0"
 # Imported on first use, so that `scalenet --help` does not wait for torch or pandas.
 _HOMES = {
     "Graph": "graph",
+    "GraphClassifier": "estimators.graph_classifier",
+    "GraphSet": "graph_set",
     "InputError": "errors",
     "NodeClassifier": "estimators.node_classifier",
     "compare": "workflows.compare",
+    "generate_graph": "io.generate",
     "load": "estimators.base",
     "load_dataset": "io.datasets",
     "read_graph": "io.read",
+    "read_graph_set": "io.graph_sets",
 }
 __all__ = ["nn", *_HOMES]
 
