@@ -47,7 +47,11 @@ def read_delimited(path: Path) -> pa.Table:
     grid = _parse(data, delimiter, width, path.name)
     if b'"' in data and grid.num_rows < data.count(b"\n") + (not data.endswith(b"\n")):
         _check_quotes(data.decode(), delimiter, path.name)
-    return pa.table([_tidy(column, path.name) for column in grid.columns], grid.column_names)
+    columns = grid.columns
+    # Trimming costs as much as parsing, and most large files have nothing to trim.
+    if not data.isascii() or any(blank.encode() in data for blank in {" ", "\t"} - {delimiter}):
+        columns = map(pc.utf8_trim_whitespace, columns)
+    return pa.table([_with_gaps(column, path.name) for column in columns], grid.column_names)
 
 
 def _sample(text: str, name: str) -> list[str]:
@@ -167,11 +171,10 @@ def _check_quotes(text: str, delimiter: str, name: str) -> None:
         raise InputError(f"Row {row + 1:,} of {name} has a quote that is not closed.") from None
 
 
-def _tidy(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    trimmed = pc.utf8_trim_whitespace(column)
-    lengths = pc.binary_length(trimmed)
+def _with_gaps(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    lengths = pc.binary_length(column)
     shortest, longest = (length.as_py() or 0 for length in pc.min_max(lengths).values())
     if longest > LIMITS["bytes in one field"]:
         row = pc.index(lengths, longest).as_py() + 1
         check_limit("bytes in one field", longest, f"Row {row:,} of {name}")
-    return trimmed if shortest else pc.if_else(pc.equal(lengths, 0), None, trimmed)
+    return column if shortest else pc.if_else(pc.equal(lengths, 0), None, column)
