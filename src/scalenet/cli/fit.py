@@ -1,12 +1,23 @@
 """`scalenet fit`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
+from scalenet.errors import unknown_name
+from scalenet.settings.base import Options
 from scalenet.settings.evaluation import EvaluationSettings, OutputSettings
-from scalenet.settings.models import Settings, resolve_settings
+from scalenet.settings.graph_models import GRAPH_MODELS, GraphOptions, resolve_graph_settings
+from scalenet.settings.graph_reading import GroupSettings
+from scalenet.settings.models import MODELS, Settings, resolve_settings
 from scalenet.settings.reading import ReadSettings
+
+_WHOLE_GRAPHS = Group(
+    "Graph classification",
+    help=f"For a TU set, or tables with a graph column. Models: {', '.join(GRAPH_MODELS)}. "
+    "They have defaults of their own for the options above.",
+    sort_key=5,
+)
 
 
 def fit(
@@ -25,33 +36,45 @@ def fit(
     settings: Annotated[
         Settings | None, Parameter(name="*", group=Group("Model", sort_key=4))
     ] = None,
+    grouping: Annotated[GroupSettings | None, Parameter(name="*", group=_WHOLE_GRAPHS)] = None,
+    pooling: Annotated[GraphOptions | None, Parameter(name="*", group=_WHOLE_GRAPHS)] = None,
 ) -> None:
-    """Train a model and predict a label for every node.
+    """Train a model and predict a label for every node, or for every graph of a set.
 
     Parameters
     ----------
     data
-        A dataset's name, an edge table, or a graph file.
+        A dataset's name, an edge table, a graph file, or a TU folder or zip.
     """
-    reading, results = reading or ReadSettings(), results or OutputSettings()
-    options = settings.given() if settings else {}
-    resolve_settings(options, data)  # A mistake in them is reported before the slow imports.
-    options |= evaluation.given() if evaluation else {}
+    results = results or OutputSettings()
+    given, options = _given(reading, grouping), _given(settings, pooling)
+    if "model" in options and options["model"] not in MODELS | GRAPH_MODELS:
+        raise unknown_name("model", options["model"], MODELS | GRAPH_MODELS)
 
     from scalenet.cli.progress import progress_bar
+    from scalenet.io.graph_sets import names_graph_set, read_graph_set
     from scalenet.io.read import read_graph
     from scalenet.report.sections import Section, print_sections
     from scalenet.report.text import plain_console
     from scalenet.workflows.fit_folder import check_folder
 
+    # A mistake in the options is reported before the data is read and torch is imported.
+    if whole_graphs := names_graph_set(data, given):
+        resolve_graph_settings(options)
+    else:
+        resolve_settings(options, data)
     console = plain_console()
     check_folder(results)
-    graph = read_graph(data, **reading.given())
+    graph = read_graph_set(data, **given) if whole_graphs else read_graph(data, **given)
     graph.check_labels()
     print_sections(console, [Section("Graph", lines=graph.summary())])
 
     with progress_bar() as progress:
-        from scalenet.workflows.fit import fit_nodes
+        from scalenet.workflows.fit import fit_into
 
-        sections = fit_nodes(graph, options, results, progress)
+        sections = fit_into(graph, options | _given(evaluation), results, progress)
     print_sections(console, sections)
+
+
+def _given(*groups: Options | None) -> dict[str, Any]:
+    return {name: value for group in groups if group for name, value in group.given().items()}

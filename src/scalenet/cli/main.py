@@ -26,7 +26,7 @@ app = App(
     exit_on_error=False,
     verbose=False,
 )
-app.command("scalenet.cli.fit:fit", help="Train a model and predict a label for every node.")
+app.command("scalenet.cli.fit:fit", help="Train a model and label every node, or every graph.")
 app.command("scalenet.cli.predict:predict", help="Label a graph with a saved model.")
 app.command("scalenet.cli.compare:compare", help="Compare models on paired seeds, with verdicts.")
 app.command("scalenet.cli.datasets:datasets", help="List the datasets that DATA can name.")

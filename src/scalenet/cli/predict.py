@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
+from scalenet.settings.graph_reading import GroupSettings
 from scalenet.settings.reading import ReadSettings
 
 _READING = Group("Reading", help="As when the model was fitted, unless given here.", sort_key=1)
@@ -19,6 +20,7 @@ def predict(
     embeddings: Path | None = None,
     overwrite: bool = False,
     reading: Annotated[ReadSettings | None, Parameter(name="*", group=_READING)] = None,
+    grouping: Annotated[GroupSettings | None, Parameter(name="*", group=_READING)] = None,
 ) -> None:
     """Label a graph with a saved model.
 
@@ -27,7 +29,7 @@ def predict(
     model
         The folder that fit wrote, or a model file.
     data
-        A dataset's name, an edge table, or a graph file.
+        A dataset's name, an edge table, a graph file, or a TU folder or zip.
     output
         The table of predictions to write: a .csv or .parquet file.
     embeddings
@@ -39,6 +41,6 @@ def predict(
     from scalenet.report.text import plain_console
     from scalenet.workflows.predict import predict_into
 
-    reading = reading or ReadSettings()
-    sections = predict_into(model, data, reading, output, embeddings, overwrite=overwrite)
+    given = (reading or ReadSettings()).given() | (grouping.given() if grouping else {})
+    sections = predict_into(model, data, given, output, embeddings, overwrite=overwrite)
     print_sections(plain_console(), sections)

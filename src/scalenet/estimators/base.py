@@ -14,6 +14,7 @@ from scalenet.train.model import State
 # A model file names one of these keys, never a module.
 _KINDS = {
     "NodeClassifier": "scalenet.estimators.node_classifier:NodeClassifier",
+    "GraphClassifier": "scalenet.estimators.graph_classifier:GraphClassifier",
 }
 
 
@@ -64,7 +65,7 @@ class Estimator(ABC):
         return [name for group in cls._option_groups for name in group.model_fields]
 
     def _given(self, group: type[Options]) -> dict[str, Any]:
-        values = {name: getattr(self, name) for name in group.model_fields}
+        values = {name: getattr(self, name, None) for name in group.model_fields}
         return {name: value for name, value in values.items() if value is not None}
 
     def _check_fitted(self) -> None:

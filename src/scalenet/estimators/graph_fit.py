@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from scalenet.estimators.classes import Classes
 from scalenet.estimators.node_data import id_order
@@ -53,10 +54,11 @@ def in_id_order(graphs: GraphSet, rows: Indices) -> GraphSet:
     return graphs.take(rows[id_order(graphs.ids[rows])])
 
 
-def settle_auto(settings: GraphSettings, n_labels: int) -> GraphSettings:
+def settle_auto(settings: GraphSettings, labels: pd.Categorical) -> GraphSettings:
     """`auto` is the kernel model as far as that can go, and the GIN from there."""
     if settings.model != "auto":
         return settings
+    n_labels = np.count_nonzero(labels.codes >= 0)
     given = {name: v for name, v in settings.given().items() if name in graph_entry("auto").options}
     return resolve_graph_settings(given | {"model": "gin" if n_labels > MOST_GRAPHS else "subtree"})
 

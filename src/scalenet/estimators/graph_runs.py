@@ -78,7 +78,7 @@ def run_seeds(
     if settings.protocol:
         each = [settings.model_copy(update={"seed": seed}) for seed in seeds]
         return list(_under_protocol(graphs, each, splits, module))
-    settings = settle_auto(settings, int(np.sum(~labels.isna())))
+    settings = settle_auto(settings, labels)
     runs = []
     for seed, split in zip(seeds, splits, strict=True):
         seeded = settings.model_copy(update={"seed": seed})

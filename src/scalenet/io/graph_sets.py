@@ -1,6 +1,7 @@
 """One way in for every kind of graph set: a TU set by name or path, or tables."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -31,6 +32,11 @@ def is_graph_set(data: Any) -> bool:
     if not isinstance(data, str | PathLike):
         return isinstance(data, GraphSet)
     return _tu_name(data) is not None or holds_tu_set(Path(data).expanduser())
+
+
+def names_graph_set(data: Any, options: Mapping[str, Any]) -> bool:
+    """Whether `data`, read with these options, is many graphs rather than one."""
+    return bool(options.keys() & GroupSettings.model_fields) or is_graph_set(data)
 
 
 def read_graph_set(data: Any, **options: Any) -> GraphSet:

@@ -1,10 +1,13 @@
-"""Fit a node classifier, and put its results in a folder."""
+"""Fit a classifier, and put its results in a folder."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from scalenet.errors import InputError
+from scalenet.estimators.graph_classifier import GraphClassifier
 from scalenet.estimators.node_classifier import NodeClassifier
 from scalenet.graph import Graph
+from scalenet.graph_set import GraphSet
 from scalenet.report.fit import score_sections
 from scalenet.report.sections import Section
 from scalenet.settings.evaluation import EvaluationSettings, OutputSettings
@@ -12,14 +15,18 @@ from scalenet.train.model import Progress
 from scalenet.workflows.fit_folder import write_folder
 
 
-def fit_nodes(
-    graph: Graph,
+def fit_into(
+    graph: Graph | GraphSet,
     options: Mapping[str, Any],
     output: OutputSettings,
     progress: Progress | None = None,
 ) -> list[Section]:
-    """`options` are keywords of `NodeClassifier`. Returns the account of the run."""
-    classifier = NodeClassifier(**options).fit(graph, progress=progress)
+    """`options` are keywords of the classifier. Returns the account of the run."""
+    kind = GraphClassifier if isinstance(graph, GraphSet) else NodeClassifier
+    classifier: Any = kind(**options)
+    if output.embeddings:
+        check_embeds(classifier)
+    classifier.fit(graph, progress=progress)
     predictions = classifier.predictions(graph)
     evaluation = {name: options[name] for name in options.keys() & EvaluationSettings.model_fields}
     metrics = {
@@ -38,15 +45,21 @@ def fit_nodes(
     written = write_folder(output, classifier, predictions.table, metrics, embeddings)
     return [
         Section("Model", lines=[*classifier.notes_, *_training_lines(classifier)]),
-        *score_sections(classifier.scores_, "nodes"),
+        *score_sections(classifier.scores_, classifier.items),
         Section("Results", lines=[*predictions.notes, *written]),
     ]
 
 
-def _training_lines(classifier: NodeClassifier) -> list[str]:
+def check_embeds(classifier: object) -> None:
+    if isinstance(classifier, GraphClassifier):
+        raise InputError("--embeddings is for node models: a graph model has none to write.")
+
+
+def _training_lines(classifier: NodeClassifier | GraphClassifier) -> list[str]:
     counts = classifier.label_counts_
+    length = f" for {classifier.epochs_:,} epochs" if classifier.epochs_ else ""
     lines = [
-        f"Trained {classifier.settings_.model} for {classifier.epochs_:,} epochs. Labels: "
+        f"Trained {classifier.settings_.model}{length}. Labels: "
         f"{counts['train']:,} training, {counts['val']:,} validation, {counts['test']:,} test."
     ]
     if classifier.refitted_:

@@ -1,20 +1,25 @@
-"""Label a graph with a saved model, and write the table."""
+"""Label nodes or graphs with a saved model, and write the table."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from scalenet.errors import InputError
 from scalenet.estimators.base import load
+from scalenet.graph import Graph
+from scalenet.graph_set import GraphSet
 from scalenet.io.atomic import check_writable, staged
+from scalenet.io.graph_sets import names_graph_set, read_set_for_prediction
 from scalenet.io.read import read_for_prediction
 from scalenet.report.sections import Section
-from scalenet.settings.reading import ReadSettings
+from scalenet.workflows.fit import check_embeds
 from scalenet.workflows.tables import check_table_name, write_table
 
 
 def predict_into(
     model: Path,
     data: str,
-    reading: ReadSettings,
+    reading: Mapping[str, Any],
     output: Path,
     embeddings: Path | None,
     *,
@@ -29,7 +34,14 @@ def predict_into(
     check_writable(*paths, overwrite=overwrite)
 
     classifier = load(model)
-    graph = read_for_prediction(data, **(classifier.reading_ | reading.given()))
+    if embeddings is not None:
+        check_embeds(classifier)
+    read: Callable[..., Graph | GraphSet] = read_for_prediction
+    if classifier.items == "graphs":
+        read = read_set_for_prediction
+    elif names_graph_set(data, reading):
+        raise InputError(f"{model} labels the nodes of one graph, and {data} is a set of graphs.")
+    graph = read(data, **{**classifier.reading_, **reading})
     predictions = classifier.predictions(graph)
     tables = [predictions.table]
     if embeddings is not None:
