@@ -20,7 +20,7 @@ class Term(NamedTuple):
     coefficient: float = 1
 
 
-def _matrices(count: int, rows: int, columns: int) -> nn.ParameterList:
+def weight_matrices(count: int, rows: int, columns: int) -> nn.ParameterList:
     return nn.ParameterList(torch.empty(rows, columns) for _ in range(count))
 
 
@@ -43,7 +43,7 @@ class LinearAggregate(nn.Module):
         products = [*terms, *(Term(SELF, term.coefficient) for term in terms if roots)]
         self._matrices = [scales.index(term.scale) for term in products]
         self._coefficients = [term.coefficient for term in products]
-        self.weights = _matrices(len(products), in_channels, out_channels)
+        self.weights = weight_matrices(len(products), in_channels, out_channels)
         self.biases = nn.Parameter(torch.empty(len(terms), out_channels))
         self.bias_shares: Tensor
         shares = torch.tensor(self._coefficients[: len(terms)], dtype=torch.float64)
@@ -67,8 +67,8 @@ class AttentionAggregate(nn.Module):
         super().__init__()
         self._terms = [(scales.index(term.scale), term.coefficient) for term in terms]
         self._self = scales.index(SELF)
-        self.weights = _matrices(len(terms), in_channels, out_channels)
-        self.scorers = _matrices(len(terms), out_channels, 2)
+        self.weights = weight_matrices(len(terms), in_channels, out_channels)
+        self.scorers = weight_matrices(len(terms), out_channels, 2)
         self.biases = nn.Parameter(torch.empty(len(terms), out_channels))
 
     def forward(self, x: Tensor | None, block: Block) -> Tensor:

@@ -21,6 +21,9 @@ from scalenet.settings.models import resolve_settings
 class Layer(GraphModule):
     """One step of message passing."""
 
+    hops = 1
+    """How many times in a row it multiplies by its matrices. Above 1 they are left square."""
+
     @abstractmethod
     def convolve(self, x: Tensor | None, block: Block) -> Tensor:
         """[block's columns, in_channels] to [block's rows, out_channels]."""
@@ -39,6 +42,10 @@ class Network(GraphModule):
     """
 
     name: ClassVar[str]
+    parts: ClassVar[int] = 1
+    """A state is this many vectors of width `hidden`, side by side. Several need a head."""
+    dropout_between_layers: ClassVar[bool] = True
+    """If not, only the last state is dropped out."""
 
     def __init__(
         self,
@@ -52,14 +59,18 @@ class Network(GraphModule):
         self.settings = settings = resolve_settings({**options, "model": self.name})
         widths = [in_channels] + [settings.hidden] * settings.layers
         self.comb2: Combine | None = None
-        if settings.comb2 == "last":
-            widths[-1] = out_channels
-        else:
-            self.comb2 = Combine(settings.comb2, settings.hidden, settings.layers)
+        self.head: nn.Linear | None = None
+        if settings.comb2 != "last":
+            self.comb2 = Combine(settings.comb2, self.parts * settings.hidden, settings.layers)
             self.head = undrawn(nn.Linear, self.comb2.out_channels, out_channels)
-        self._layers = [self.make_layer(*sizes) for sizes in pairwise(widths)]
+        elif self.parts > 1:
+            self.head = undrawn(nn.Linear, self.parts * settings.hidden, out_channels)
+        else:
+            widths[-1] = out_channels
+        self._layers = self.make_layers(widths)
         self.layers = nn.ModuleList(self._layers)
-        self.norms = nn.ModuleList(nn.BatchNorm1d(w) for w in widths[1:] if settings.batch_norm)
+        normed = widths[1:] if settings.batch_norm else []
+        self.norms = nn.ModuleList(nn.BatchNorm1d(self.parts * width) for width in normed)
         self.mask_generator: torch.Generator | None = None
         self.reset_parameters(generator)
 
@@ -67,11 +78,22 @@ class Network(GraphModule):
     def make_layer(self, in_channels: int, out_channels: int) -> Layer:
         """A layer whose weights are left for the network to draw."""
 
+    def make_layers(self, widths: list[int]) -> list[Layer]:
+        """If the layers differ, the last one's matrices are those of all."""
+        return [self.make_layer(*sizes) for sizes in pairwise(widths)]
+
+    def activate(self, x: Tensor) -> Tensor:
+        return x.relu()
+
+    @property
+    def hops(self) -> int:
+        return max(layer.hops for layer in self._layers)
+
     def reset_parameters(self, generator: torch.Generator | None = None) -> None:
         draw_weights(self, generator)
 
     def matrices(self, adjacency: csr_array) -> list[Chain]:
-        return self._layers[0].matrices(adjacency)
+        return self._layers[-1].matrices(adjacency)
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
         """Logits, [nodes, out_channels]."""
@@ -84,11 +106,11 @@ class Network(GraphModule):
 
     def logits(self, stem: Tensor, flow: Flow) -> Tensor:
         joined = self._joined(stem, flow)
-        return flow.targets(joined if self.comb2 is None else self.head(joined))
+        return flow.targets(joined if self.head is None else self.head(joined))
 
     def embeddings(self, stem: Tensor, flow: Flow) -> Tensor:
         """What the head reads; without one, the state before the last layer, or its output."""
-        if self.comb2 is not None:
+        if self.head is not None:
             return flow.targets(self._joined(stem, flow))
         states = self._states(stem, flow)
         layer = max(0, len(states) - 2)
@@ -113,10 +135,11 @@ class Network(GraphModule):
         if settings.batch_norm:
             norm = self.norms[layer]
             x = flow.over_nodes(norm, x) if self.training else norm(x)
-        if self.comb2 is None and layer == settings.layers - 1:
+        last = layer == settings.layers - 1
+        if last and self.head is None:
             return x
         if settings.relu:
-            x = x.relu()
-        if settings.dropout and self.training:
+            x = self.activate(x)
+        if settings.dropout and self.training and (last or self.dropout_between_layers):
             x = dropout(x, settings.dropout, self.mask_generator)
         return unit_rows(x) if settings.l2 else x

@@ -26,6 +26,7 @@ class Block:
     dtype: torch.dtype = torch.float32
     device: torch.device = CPU
     _operators: dict[int | None, Operator] = field(default_factory=dict, init=False, repr=False)
+    _bare: dict[int, Operator] = field(default_factory=dict, init=False, repr=False)
     _entries: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict, init=False, repr=False)
 
     def propagate(
@@ -42,6 +43,15 @@ class Block:
     def transform(self, x: Tensor | None, weight: Tensor) -> Tensor:
         """x W, on the rows that the block reads."""
         return (self._operator(None) if x is None else x) @ weight
+
+    def multiply(self, matrix: int, values: Tensor) -> Tensor:
+        """M values, for values that `transform` has already made from the input."""
+        if self.features is None:
+            return self._operator(matrix) @ values
+        if matrix not in self._bare:
+            chain = self.chains[matrix]
+            self._bare[matrix] = Operator(*chain, dtype=self.dtype, device=self.device)
+        return self._bare[matrix] @ values
 
     def entries(self, matrix: int) -> tuple[Tensor, Tensor]:
         """The row and the column of each entry, sorted by row, for attention."""

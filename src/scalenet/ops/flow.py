@@ -57,7 +57,10 @@ class Request:
 
 
 class Router:
-    """Makes the flows of one network on one graph. Equal blocks are built once."""
+    """Makes the flows of one network on one graph. Equal blocks are built once.
+
+    With `square`, no row is cut or merged, so that a layer can feed a matrix its own output.
+    """
 
     def __init__(
         self,
@@ -66,16 +69,17 @@ class Router:
         depth: int,
         *,
         merge_twins: bool,
+        square: bool = False,
         dtype: torch.dtype = torch.float32,
         device: torch.device = CPU,
     ) -> None:
         self._chains, self._features, self._depth = chains, features, depth
-        self._dtype, self._device = dtype, device
+        self._square, self._dtype, self._device = square, dtype, device
         self._blocks: dict[tuple[bytes, bytes | None], Block] = {}
         n_nodes = features.shape[0]
         self._nodes = self._row_of = np.arange(n_nodes)
         self._twins = None
-        if merge_twins:
+        if merge_twins and not square:
             nodes, row_of = twin_rows(list(chains))
             if len(nodes) <= _WORTH_CUTTING * n_nodes:
                 self._nodes, self._row_of = nodes, row_of
@@ -92,7 +96,7 @@ class Router:
         ]
 
     def _rows_by_layer(self, request: Request) -> list[Indices]:
-        if request.all_rows:
+        if request.all_rows or self._square:
             return [self._all_rows] * self._depth
         target_rows = np.unique(self._row_of[request.targets])
         layers = [self._rounded_up(target_rows)]

@@ -1,17 +1,19 @@
 """The table of node models by name, and the settings of one fit."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import Any, Literal
 
 from scalenet.errors import InputError, unknown_name
-from scalenet.settings.network import LayerSettings, NetworkSettings
+from scalenet.settings.auto import AutoSettings
+from scalenet.settings.network import BaselineSettings, LayerSettings, NetworkSettings
 from scalenet.settings.presets import PAPER
 from scalenet.settings.training import TrainSettings
 
 
-class Settings(TrainSettings, NetworkSettings):
+class Settings(TrainSettings, NetworkSettings, BaselineSettings, AutoSettings):
     """Everything that decides a node model."""
 
     model: str = "scalenet"
@@ -33,19 +35,52 @@ class ModelEntry:
 
 
 _STACK = frozenset(NetworkSettings.model_fields) - {*LayerSettings.model_fields, "direction"}
-_ONE_HOP = _STACK | {"loops", "normalisation"}
+_MATRIX = frozenset({"loops", "normalisation"})
+_ONE_MATRIX = _MATRIX | {"direction"}
+_PLAIN = {"comb2": "last"}
+_LOOPED = {"comb2": "last", "loops": "add"}
+_INCEPTION = {**_LOOPED, "order": 2, "layers": 3, "relu": False}
+_OF_ORDER = re.compile(r"(1ig[iu])([2-9]|1[0-6])")
+
+
+def _network(target: str, options: Iterable[str] = (), **defaults: Any) -> ModelEntry:
+    return ModelEntry(f"scalenet.nn.{target}", _STACK.union(options), defaults)
+
 
 MODELS = {
-    "scalenet": ModelEntry("scalenet.nn.scalenet:ScaleNet", _STACK | {*LayerSettings.model_fields}),
-    "mlp": ModelEntry("scalenet.nn.mlp:MLP", _STACK, {"comb2": "last"}),
-    "gcn": ModelEntry(
-        "scalenet.nn.gcn:GCN", _ONE_HOP | {"direction"}, {"comb2": "last", "loops": "add"}
+    "auto": ModelEntry("scalenet.auto.model:AutoModel", frozenset(AutoSettings.model_fields)),
+    "scalenet": _network("scalenet:ScaleNet", LayerSettings.model_fields),
+    "mlp": _network("mlp:MLP", **_PLAIN),
+    "gcn": _network("gcn:GCN", _ONE_MATRIX, **_LOOPED),
+    "sage": _network("sage:SAGE", _ONE_MATRIX, **_PLAIN, normalisation="row"),
+    "gat": _network("gat:GAT", {"loops", "direction"}, **_LOOPED),
+    "chebnet": _network(
+        "chebnet:ChebNet", {*_ONE_MATRIX, "order", "definition"}, **_PLAIN, loops="remove"
     ),
-    "dir-gnn": ModelEntry("scalenet.nn.dir_gnn:DirGNN", _ONE_HOP | {"alpha"}),
+    "appnp": _network("appnp:APPNP", {*_ONE_MATRIX, "steps", "teleport", "definition"}, **_LOOPED),
+    "dir-gnn": _network("dir_gnn:DirGNN", {*_MATRIX, "alpha"}),
+    "magnet": _network("hermitian:MagNet", {"order", "q"}, **_PLAIN),
+    "sigmanet": _network("hermitian:SigMaNet", **_PLAIN),
+    "quanet": _network("hermitian:QuaNet", **_PLAIN),
+    "sym": _network("sym:Sym", {"normalisation"}, **_PLAIN),
+    "1ym": _network("sym:UniformSym", {"normalisation"}, **_PLAIN),
+    "dig": _network("inception:DiG", {*_MATRIX, "teleport"}, **_LOOPED),
+    "digib": _network("inception:DiGib", {*_MATRIX, "teleport", "order"}, **_INCEPTION),
+    "1ig": _network("inception:Uniform", _MATRIX, **_LOOPED),
+    "1igi2": _network("inception:UniformIntersection", {*_MATRIX, "order"}, **_INCEPTION),
+    "1igu2": _network("inception:UniformUnion", {*_MATRIX, "order"}, **_INCEPTION),
+    "rig": _network("inception:Random", _MATRIX, **_LOOPED),
+    "rigib": _network("inception:RandomIntersection", {*_MATRIX, "order"}, **_INCEPTION),
+    "rig-two-peaks": _network("inception:TwoPeaks", _MATRIX, **_LOOPED),
+    "rig-three-peaks": _network("inception:ThreePeaks", _MATRIX, **_LOOPED),
 }
 
 
 def model_entry(name: str) -> ModelEntry:
+    """Besides the table's names, `1igi3`, `1igu3` and so on name the higher orders."""
+    if match := _OF_ORDER.fullmatch(name):
+        second = MODELS[f"{match[1]}2"]
+        return replace(second, defaults={**second.defaults, "order": int(match[2])})
     if name not in MODELS:
         raise unknown_name("model", name, MODELS)
     return MODELS[name]
@@ -59,7 +94,9 @@ def resolve_settings(given: Mapping[str, Any], dataset: str | None = None) -> Se
     if foreign := sorted(set(given) - accepted):
         raise InputError(f"The model {asked.model!r} has no option {foreign[0]!r}.")
     preset = _paper_preset(dataset) if asked.preset else {}
-    inherited = {name: value for name, value in preset.items() if name in accepted}
+    # The paper's mixes, loops and normalisation are ScaleNet's own: a rival keeps its matrices.
+    takes = accepted if asked.model == "scalenet" else accepted - set(LayerSettings.model_fields)
+    inherited = {name: value for name, value in preset.items() if name in takes}
     return Settings.parse(**{**entry.defaults, **inherited, **given})
 
 

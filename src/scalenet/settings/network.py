@@ -69,3 +69,18 @@ class NetworkSettings(LayerSettings):
     """Scale each node's state to unit length after each layer."""
     direction: Literal["out", "in", "both"] = "both"
     """For a model with one matrix: gather from the nodes pointed to, pointing in, or both."""
+
+
+class BaselineSettings(Options):
+    """The options that only some of ScaleNet's rivals have."""
+
+    order: int = Field(1, ge=1, le=16)
+    """The degree of a Chebyshev filter, or the highest order of an inception model's proximities."""
+    steps: int = Field(10, ge=1, le=100)
+    """For `appnp`: steps of propagation."""
+    teleport: float = Field(0.1, ge=0.01, le=1)
+    """For `appnp`, `dig` and `digib`: the chance that a random walk starts afresh."""
+    q: float = Field(0.25, ge=0, le=0.5)
+    """For `magnet`: the phase of a one-way edge, in turns. 0 ignores direction."""
+    definition: Literal["pyg", "paper"] = "pyg"
+    """For `chebnet` and `appnp`: as PyG defines them, or as Table VI of the ScaleNet paper does."""

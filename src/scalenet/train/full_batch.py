@@ -23,6 +23,7 @@ def route(network: Network, data: NodeData, *, training: bool) -> Router:
         data.features,
         network.settings.layers,
         merge_twins=not (training and network.settings.dropout),
+        square=network.hops > 1,
         dtype=weight.dtype,
         device=weight.device,
     )
