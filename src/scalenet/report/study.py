@@ -45,7 +45,7 @@ def _arms(result: StudyResult, dataset: str) -> Section:
         row = {
             "Arm": arm.model,
             "n": str(arm.n),
-            "Median [95% CI]": _median(arm),
+            "Median (95% CI)": _median(arm),
             "Mean ± SD": f"{arm.mean:.3f}" + ("" if arm.std is None else f" ± {arm.std:.3f}"),
             "Published": _number(arm.published, ".3f"),
             "Parameters": _number(arm.parameters, ","),
