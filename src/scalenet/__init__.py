@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from scalenet.io.graph_sets import read_graph_set as read_graph_set
     from scalenet.io.read import read_graph as read_graph
     from scalenet.workflows.compare import compare as compare
+    from scalenet.workflows.report import make_report as make_report
 
 __version__ = "0.1.0"
 
@@ -30,6 +31,7 @@ _HOMES = {
     "generate_graph": "io.generate",
     "load": "estimators.base",
     "load_dataset": "io.datasets",
+    "make_report": "workflows.report",
     "read_graph": "io.read",
     "read_graph_set": "io.graph_sets",
 }

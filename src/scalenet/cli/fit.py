@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from scalenet.errors import unknown_name
+from scalenet.errors import InputError, unknown_name
 from scalenet.settings.base import Options
 from scalenet.settings.evaluation import EvaluationSettings, OutputSettings
 from scalenet.settings.graph_models import GRAPH_MODELS, GraphOptions, resolve_graph_settings
@@ -61,6 +61,11 @@ def fit(
     # A mistake in the options is reported before the data is read and torch is imported.
     if whole_graphs := names_graph_set(data, given):
         resolve_graph_settings(options)
+    elif _given(pooling) or options.get("model") in GRAPH_MODELS.keys() - MODELS.keys():
+        raise InputError(
+            f"That model or option classifies whole graphs, and {data} is read as one graph. "
+            "Name the tables' graph column with --graph."
+        )
     else:
         resolve_settings(options, data)
     console = plain_console()

@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ import pandas as pd
 from scalenet.estimators.base import Estimator
 from scalenet.estimators.classes import Classes
 from scalenet.estimators.decision import DecisionRule
+from scalenet.estimators.held_out import HeldOut
+from scalenet.estimators.removals import Trial
 from scalenet.estimators.roles import Roles
 from scalenet.estimators.scores import confidence, one_class_notes
 from scalenet.estimators.tuning import ModelT, SettingsT, TunedModel
@@ -56,6 +58,8 @@ class Classifier(Estimator, Generic[DataT, EncoderT, ModelT, SettingsT]):
     reading_: dict[str, Any]
     """The options that the data was read with."""
     data_hash_: str
+    held_out_: HeldOut | None = None
+    """What a report needs. It refers to the user's data, so it is neither saved nor pickled."""
 
     _encoder: EncoderT
     _roles: Roles
@@ -63,6 +67,10 @@ class Classifier(Estimator, Generic[DataT, EncoderT, ModelT, SettingsT]):
     @abstractmethod
     def predictions(self, data: DataT, /) -> Predictions:
         """`predict_table`, with its warnings returned rather than raised."""
+
+    @abstractmethod
+    def trial(self, held_out: HeldOut) -> Trial:
+        """What it takes to predict the test rows again, as they were predicted for the scores."""
 
     def predict(self, data: DataT, /) -> pd.Series:
         """The class of each node or graph, indexed by id."""
@@ -80,6 +88,21 @@ class Classifier(Estimator, Generic[DataT, EncoderT, ModelT, SettingsT]):
     @abstractmethod
     def _unfitted_model(self) -> ModelT:
         """The model that `settings_` name."""
+
+    def _scored_model(self, held_out: HeldOut) -> ModelT:
+        if held_out.state is None:
+            return self._model
+        model = self._unfitted_model()
+        model.restore(held_out.state)
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"held_out_": None}
+
+    def _repr_html_(self) -> str | None:
+        from scalenet.report.fit_page import fit_summary
+
+        return fit_summary(self)._repr_html_() if hasattr(self, "classes_") else None
 
     def _keep(self, tuned: TunedModel[ModelT, SettingsT], classes: Classes, split: Split) -> None:
         """`split` holds the labelled rows behind the scores."""
@@ -145,3 +168,6 @@ class Classifier(Estimator, Generic[DataT, EncoderT, ModelT, SettingsT]):
         self._model = self._unfitted_model()
         self._model.restore(parts["model"])
         return self
+
+
+AnyClassifier: TypeAlias = Classifier[Any, Any, Any, Any]

@@ -1,7 +1,7 @@
 """`GraphClassifier`: fit on a set of graphs, then label those graphs or any others."""
 
 from dataclasses import replace
-from typing import Self, final
+from typing import Self, cast, final
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,9 @@ from scalenet.estimators.graph_fit import (
     in_id_order,
     settle_auto,
 )
+from scalenet.estimators.held_out import HeldOut
 from scalenet.estimators.node_fit import choose_split, labelled, labels_of
+from scalenet.estimators.removals import Trial
 from scalenet.estimators.roles import Roles
 from scalenet.features.checks import giveaway_notes
 from scalenet.features.graph_nodes import NodeEncoder
@@ -59,6 +61,7 @@ class GraphClassifier(Classifier[GraphSet, NodeEncoder, GraphModel, GraphSetting
         result = fit_graph_split(graphs, split, settings, evaluation.val_share, progress)
         roles = Split(scored.train, scored.val, split.test)
         refitted = not graphs.splits and len(scored.val) + len(scored.test) > 0
+        scored_state = result.tuned.model.state() if refitted else None
         if refitted:
             roles = Split(np.concatenate([*vars(scored).values()]), _NO_ROWS, _NO_ROWS)
             known = in_id_order(graphs, roles.train)
@@ -70,6 +73,7 @@ class GraphClassifier(Classifier[GraphSet, NodeEncoder, GraphModel, GraphSetting
         self.scores_ = result.scores
         self.refitted_ = refitted
         giveaways = _giveaways(graphs, np.concatenate([scored.train, scored.val]), result.encoder)
+        self.held_out_ = replace(result.held_out, state=scored_state, cautions=giveaways)
         self.notes_ = [*result.encoder.notes, *giveaways, *result.notes]
         self.reading_ = dict(graphs.reading)
         self.data_hash_ = graphs.digest()
@@ -96,6 +100,11 @@ class GraphClassifier(Classifier[GraphSet, NodeEncoder, GraphModel, GraphSetting
             "No graph has a label that the model has not already learnt from. "
             "The scores that fit measured on held-out labels are in scores_."
         )
+
+    def trial(self, held_out: HeldOut) -> Trial:
+        test = cast(GraphSet, held_out.data).take(held_out.test.rows)
+        data = encode(test, self._encoder, self._classes)
+        return Trial(self._scored_model(held_out), data, np.arange(len(test)), self._encoder)
 
     @classmethod
     def _option_names(cls) -> list[str]:

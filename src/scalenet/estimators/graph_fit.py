@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scalenet.estimators.classes import Classes
+from scalenet.estimators.held_out import Guesses, HeldOut
 from scalenet.estimators.node_data import id_order
 from scalenet.estimators.node_fit import draw_from, labelled, labels_of, tuning_notes
 from scalenet.estimators.scores import one_class_notes, score_predictions
@@ -36,6 +37,7 @@ class GraphFit:
     scores: dict[str, Any] | None
     """None if no test graph has a label."""
     notes: list[str]
+    held_out: HeldOut
 
 
 def encode(graphs: GraphSet, encoder: NodeEncoder, classes: Classes) -> GraphData:
@@ -98,9 +100,14 @@ def fit_graph_split(
     elif stands_in:
         tuned.model.refit(data, progress)
 
-    scores = None
+    scores, raw = None, np.empty((0, len(classes)), np.float32)
     if len(test):
         raw = tuned.model.probabilities(encode(graphs.take(test), encoder, classes))
         scores = score_predictions(labels[test], raw, classes, tuned.rule)
         notes += one_class_notes(tuned.rule.decide(raw), classes, "test graphs")
-    return GraphFit(tuned, encoder, classes, scores, notes)
+    rows = graphs.ids.get_indexer(known.ids)
+    checked = Guesses.of(tuned.fitted, rows[inner.train], rows[inner.val])
+    held_out = HeldOut(
+        graphs, classes, tuned.rule, rows, checked, Guesses(test, raw), tuned.fitted.history
+    )
+    return GraphFit(tuned, encoder, classes, scores, notes, held_out)

@@ -1,5 +1,6 @@
 """`NodeClassifier`: fit on a graph, then label that graph or any other."""
 
+from dataclasses import replace
 from typing import Self, final
 
 import numpy as np
@@ -7,8 +8,10 @@ import pandas as pd
 
 from scalenet.errors import InputError
 from scalenet.estimators.classifier import Classifier, Predictions
+from scalenet.estimators.held_out import HeldOut
 from scalenet.estimators.node_data import EncodedGraph
 from scalenet.estimators.node_fit import choose_split, fit_split, labelled, labels_of
+from scalenet.estimators.removals import Trial
 from scalenet.estimators.roles import Roles
 from scalenet.features.checks import giveaway_notes, no_evidence
 from scalenet.features.encoder import FeatureEncoder
@@ -48,6 +51,7 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
         codes = result.classes.codes(labels_of(graph))
         roles = Split(train, val, split.test)
         refitted = not graph.splits and len(val) + len(test) > 0
+        scored_state = result.tuned.model.state() if refitted else None
         if refitted:
             roles = Split(np.concatenate([train, val, test]), _NO_ROWS, _NO_ROWS)
             result.tuned.model.refit(result.encoded.showing(codes, roles.train), progress)
@@ -56,6 +60,7 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
         self._encoder = result.encoder
         self._roles = Roles.of(graph.ids, codes, roles)
         self.scores_ = result.scores
+        self.held_out_ = replace(result.held_out, state=scored_state, cautions=giveaways)
         self.refitted_ = refitted
         self.notes_ = [*result.encoder.notes, *giveaways, *result.notes]
         self.reading_ = dict(graph.reading)
@@ -101,6 +106,12 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
             "The graph has no test label that the model has not already learnt from. "
             "The scores that fit measured on held-out labels are in scores_."
         )
+
+    def trial(self, held_out: HeldOut) -> Trial:
+        encoded = EncodedGraph.of(held_out.graph, self._encoder, len(self._classes))
+        data = encoded.showing(held_out.codes, held_out.known)
+        positions = encoded.positions[held_out.test.rows]
+        return Trial(self._scored_model(held_out), data, positions, self._encoder)
 
     def _unfitted_model(self) -> Model:
         return make_model(self.settings_)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from scalenet.errors import InputError
 from scalenet.estimators.classes import Classes
+from scalenet.estimators.held_out import Guesses, HeldOut
 from scalenet.estimators.node_data import EncodedGraph, id_order
 from scalenet.estimators.scores import one_class_notes, score_predictions
 from scalenet.estimators.tuning import TunedModel, fit_tuned
@@ -31,6 +32,7 @@ class SplitFit:
     scores: dict[str, Any] | None
     """None if no test node has a label."""
     notes: list[str]
+    held_out: HeldOut
 
 
 def choose_split(graph: Graph, seed: int, evaluation: EvaluationSettings) -> Split:
@@ -85,12 +87,17 @@ def fit_split(
             "the choices, and the model then learnt again with them."
         )
 
-    scores = None
+    scores, raw = None, np.empty((0, len(classes)), np.float32)
     if len(test):
         raw = tuned.model.probabilities(data)[encoded.positions[test]]
         scores = score_predictions(labels[test], raw, classes, tuned.rule)
         notes += one_class_notes(tuned.rule.decide(raw), classes, "test nodes")
-    return SplitFit(tuned, encoder, encoded, classes, scores, notes)
+    row_at = np.argsort(encoded.positions)
+    checked = Guesses.of(tuned.fitted, row_at[train_at], row_at[val_at])
+    held_out = HeldOut(
+        graph, classes, tuned.rule, known, checked, Guesses(test, raw), tuned.fitted.history
+    )
+    return SplitFit(tuned, encoder, encoded, classes, scores, notes, held_out)
 
 
 def labels_of(graph: Graph) -> pd.Categorical:

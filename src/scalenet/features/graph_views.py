@@ -21,6 +21,7 @@ _REACH = 5
 # Pairs grow with the square of a graph's size, so large graphs go without.
 _MOST_PAIRS = 20_000_000
 _MOST_NODES_PAIRED = 1_000
+_GRAPHS_AT_ONCE = 1_000
 _MOST_KINDS = 64
 _MOST_SUMMARISED = 128
 _SPREAD_SAMPLE = 500
@@ -110,6 +111,14 @@ class Views:
             if f"{name}.keys" in arrays
         }
         return cls(arrays["discrete"], arrays["summarised"], bags, arrays["summary"])
+
+
+def portions(offsets: Indices) -> list[Indices]:
+    """Runs of graphs that are few and small enough to be compared at once."""
+    sizes = np.minimum(np.diff(offsets), _MOST_NODES_PAIRED)
+    loads = np.maximum(sizes**2 / _MOST_PAIRS, 1 / _GRAPHS_AT_ONCE)
+    starts = np.flatnonzero(np.diff(np.cumsum(loads).astype(int))) + 1
+    return np.split(np.arange(len(sizes)), starts)
 
 
 def _summarise(adjacency: csr_array, features: NDArray[Any], offsets: Indices) -> NDArray[Any]:

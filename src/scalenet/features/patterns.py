@@ -43,7 +43,7 @@ class Bags:
             )
             for bags, part in zip((self, other), np.split(columns, [len(self.keys)]), strict=True)
         )
-        common = right.sum(axis=0) > _COMMON * right.shape[0] + 1
+        common = np.minimum(left.mean(axis=0), right.mean(axis=0)) > _COMMON
         shared = left[:, common].toarray() @ right[:, common].toarray().T
         shared += (left[:, ~common] @ right[:, ~common].T).toarray()
         union = np.add.outer(np.diff(self.offsets), np.diff(other.offsets)) - shared

@@ -105,7 +105,13 @@ def _read_tu_set(data: str | PathLike[str], settings: ReadSettings) -> GraphSet:
     if not re.fullmatch(r"\w[\w-]*", name, re.ASCII):
         raise InputError(f"{name!r} is not the name of a TU set, such as ENZYMES or IMDB-BINARY.")
     folder = cache_folder(name.lower())
-    path = (
-        folder if holds_tu_set(folder) else fetch(name.lower(), Remote(f"{TU_ADDRESS}/{name}.zip"))
-    )
-    return replace(read_tu(path, settings), name=name.lower())
+    if holds_tu_set(folder):
+        return replace(read_tu(folder, settings), name=folder.name)
+    cached = (folder / f"{name}.zip").exists()
+    archive = fetch(folder.name, Remote(f"{TU_ADDRESS}/{name}.zip"))
+    try:
+        return replace(read_tu(archive, settings), name=folder.name)
+    except InputError:
+        if not cached:
+            archive.unlink()  # With no checksum to go by, reading it is the check of a download.
+        raise

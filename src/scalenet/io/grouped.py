@@ -27,6 +27,10 @@ def read_grouped(
     if column.isdecimal() or column == "last":
         raise InputError("Give the graph column by its name, which holds for every table.")
     tables = {role: read_table(s, role=role) for role, s in sources.items() if s is not None}
+    for role, table in tables.items():
+        # Graphs need no edges, if there is a table of their nodes.
+        if not len(table.frame) and not (role == "edges" and "nodes" in tables):
+            raise InputError(f"{table.name} has no rows.")
     local = tables["edges"].find(column) is not None
     owners = {
         role: table.filled(table.column(column), "graph")
@@ -47,9 +51,9 @@ def read_grouped(
         name = name or id_column(table, ReadSettings(), as_text(edges.ids))
         names = as_text(table.index if name is None else table.filled(name, "id"))
         names = _within(names, owners["nodes"]) if local else names
+        _agree(tables["nodes"], names, str(owners["nodes"].name), "node")
         nodes = _identified(table, name, names, ends)
         memberships.append(owners["nodes"].set_axis(names))
-        _agree(tables["nodes"], names, str(owners["nodes"].name), "node")
     if local:
         memberships += [owners["edges"].set_axis(end) for end in ends]
     ids, node_ids, offsets = _arrange(pd.concat(memberships))
@@ -88,8 +92,6 @@ def _identified(table: Table, name: str | None, names: pd.Index, ends: list[pd.I
 def _arrange(membership: pd.Series) -> tuple[pd.Index, pd.Index, Indices]:
     """From each node's graph: the graphs as they first appear, their nodes, and the offsets."""
     membership = membership[~membership.index.duplicated()]
-    if membership.empty:
-        raise InputError("There are no graphs: the tables have no rows.")
     owners, _ = as_text(membership).factorize()
     ids = plain_ids(membership.iloc[np.unique(owners, return_index=True)[1]])
     return ids, membership.index[np.argsort(owners, kind="stable")], offsets_of(np.bincount(owners))

@@ -23,7 +23,9 @@ Entry = Path | zipfile.Path
 
 
 def holds_tu_set(path: Path) -> bool:
-    if not (path.is_dir() or zipfile.is_zipfile(path)):
+    if path.is_dir():
+        return bool(_indicators(path))
+    if path.suffix.lower() != ".zip" or not path.is_file():
         return False
     with _opened(path) as root:
         return bool(_indicators(root))
@@ -181,5 +183,6 @@ def _whole_numbers(file: Entry, width: int) -> Indices:
 def _refuse(file: Entry, table: pd.DataFrame, bad: np.ndarray, expected: str) -> None:
     if bad.any():
         row, column = np.argwhere(bad)[0]
-        cell = str(table.iat[row, column])
-        raise InputError(f"Row {row + 1} of {file.name} holds {cell!r} in place of {expected}.")
+        cell = table.iat[row, column]
+        found = "no value" if pd.isna(cell) else repr(str(cell))
+        raise InputError(f"Row {row + 1} of {file.name} holds {found} in place of {expected}.")

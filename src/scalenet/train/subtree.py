@@ -13,7 +13,7 @@ from scipy.optimize import nnls
 from scipy.special import softmax
 
 from scalenet.errors import InputError
-from scalenet.features.graph_views import Views
+from scalenet.features.graph_views import Views, portions
 from scalenet.graph import Indices
 from scalenet.settings.graph_models import GraphSettings
 from scalenet.train.graph_model import GraphData
@@ -25,7 +25,6 @@ MOST_GRAPHS = 10_000
 _PENALTIES = (0.05, 0.4, 3.0)
 # Makes scores, which are near 0 and 1, into rough logits. The estimator calibrates them.
 _SHARPNESS = 3.0
-_GRAPHS_AT_ONCE = 1_000
 
 Matrix = NDArray[np.float64]
 
@@ -78,8 +77,7 @@ class SubtreeModel:
 
     def probabilities(self, data: GraphData) -> Probabilities:
         logits = np.zeros((data.n_graphs, self._duals.shape[2]))
-        for start in range(0, data.n_graphs, _GRAPHS_AT_ONCE):
-            chosen = np.arange(start, min(start + _GRAPHS_AT_ONCE, data.n_graphs))
+        for chosen in portions(data.offsets):
             part = data.take(chosen)
             others = self._views.of(part.adjacency, part.features, part.offsets)
             for name, dual in zip(self._views.names, self._duals, strict=True):

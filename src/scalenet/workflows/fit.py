@@ -8,7 +8,8 @@ from scalenet.estimators.graph_classifier import GraphClassifier
 from scalenet.estimators.node_classifier import NodeClassifier
 from scalenet.graph import Graph
 from scalenet.graph_set import GraphSet
-from scalenet.report.fit import score_sections
+from scalenet.report.fit import score_sections, training_lines
+from scalenet.report.fit_page import fit_report
 from scalenet.report.sections import Section
 from scalenet.settings.evaluation import EvaluationSettings, OutputSettings
 from scalenet.train.model import Progress
@@ -42,9 +43,10 @@ def fit_into(
         "data_hash": classifier.data_hash_,
     }
     embeddings = classifier.embeddings(graph) if output.embeddings else None
-    written = write_folder(output, classifier, predictions.table, metrics, embeddings)
+    report = fit_report(classifier, output.removals, predictions, progress).html()
+    written = write_folder(output, classifier, predictions.table, metrics, report, embeddings)
     return [
-        Section("Model", lines=[*classifier.notes_, *_training_lines(classifier)]),
+        Section("Model", lines=[*classifier.notes_, *training_lines(classifier)]),
         *score_sections(classifier.scores_, classifier.items),
         Section("Results", lines=[*predictions.notes, *written]),
     ]
@@ -53,18 +55,3 @@ def fit_into(
 def check_embeds(classifier: object) -> None:
     if isinstance(classifier, GraphClassifier):
         raise InputError("--embeddings is for node models: a graph model has none to write.")
-
-
-def _training_lines(classifier: NodeClassifier | GraphClassifier) -> list[str]:
-    counts = classifier.label_counts_
-    length = f" for {classifier.epochs_:,} epochs" if classifier.epochs_ else ""
-    lines = [
-        f"Trained {classifier.settings_.model}{length}. Labels: "
-        f"{counts['train']:,} training, {counts['val']:,} validation, {counts['test']:,} test."
-    ]
-    if classifier.refitted_:
-        lines.append(
-            f"Once scored, it learnt again from all {sum(counts.values()):,} labels. "
-            "That is the model that was saved and that made the predictions."
-        )
-    return lines
