@@ -12,7 +12,7 @@ from scalenet.estimators import node_classifier
 from scalenet.estimators.node_fit import fit_split
 from scalenet.graph import Split
 from scalenet.settings.models import resolve_settings
-from scalenet.train.model import Fitted
+from scalenet.train.model import Fitted, State
 
 
 class Spy:
@@ -34,6 +34,9 @@ class Spy:
 
     def caveats(self, data):
         return ("It leans on labels.",)
+
+    def state(self):
+        return State()
 
     def record(self, call, data):
         self.shown.append((call, set(data.ids[data.labels >= 0])))

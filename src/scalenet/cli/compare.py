@@ -32,6 +32,7 @@ def compare(
     scores: Path | None = None,
     output: Path | None = None,
     markdown: Path | None = None,
+    report: Path | None = None,
     overwrite: Annotated[bool, Parameter(negative=())] = False,
     store: Path = DEFAULT_STORE,
     workers: int | None = None,
@@ -75,6 +76,8 @@ def compare(
         Write every run and statistic to this JSON file.
     markdown
         Write the tables to this Markdown file.
+    report
+        Write the verdicts, plots and tables to this HTML file.
     overwrite
         Replace those files if they hold something else.
     store
@@ -104,6 +107,7 @@ def compare(
             scores=scores,
             output=output,
             markdown=markdown,
+            report=report,
             overwrite=overwrite,
             store=store,
             workers=workers,

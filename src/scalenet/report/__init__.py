@@ -1,1 +1,1 @@
-"""Results as terminal tables and Markdown."""
+"""Results as terminal tables, Markdown, plots and HTML."""

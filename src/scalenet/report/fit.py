@@ -1,18 +1,34 @@
-"""The scores of a fit, for the terminal."""
+"""The account of a fit and its scores, as plain lines and tables."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from scalenet.estimators.classifier import AnyClassifier
 from scalenet.report.sections import Section
 
 _CLASSES_SHOWN = 50
+
+
+def training_lines(classifier: AnyClassifier) -> list[str]:
+    counts = classifier.label_counts_
+    length = f" for {classifier.epochs_:,} epochs" if classifier.epochs_ else ""
+    lines = [
+        f"Trained {classifier.settings_.model}{length}. Labels: "
+        f"{counts['train']:,} training, {counts['val']:,} validation, {counts['test']:,} test."
+    ]
+    if classifier.refitted_:
+        lines.append(
+            f"Once scored, it learnt again from all {sum(counts.values()):,} labels. "
+            "That is the model that was saved and that made the predictions."
+        )
+    return lines
 
 
 def score_sections(scores: Mapping[str, Any] | None, items: str) -> list[Section]:
     """`scores` is what `score_predictions` gave for the test `items`, such as "nodes"."""
     if scores is None:
         return [Section("No scores", lines=[f"No test {items} have a label to score against."])]
-    return [_headline(scores, items), _recall(scores, items), _coverage(scores, items)]
+    return [_headline(scores, items), _recall(scores, items), coverage(scores, items)]
 
 
 def _headline(scores: Mapping[str, Any], items: str) -> Section:
@@ -43,7 +59,7 @@ def _recall(scores: Mapping[str, Any], items: str) -> Section:
     return Section("Recall of each class", rows, lines)
 
 
-def _coverage(scores: Mapping[str, Any], items: str) -> Section:
+def coverage(scores: Mapping[str, Any], items: str) -> Section:
     rows = [
         {
             "confidence at least": f"{row['confidence']:.5f}",

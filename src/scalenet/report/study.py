@@ -33,8 +33,21 @@ def sections(result: StudyResult) -> Iterator[Section]:
         ):
             if section.rows:
                 yield Section(f"{dataset}: {section.title}", section.rows, section.lines)
+    if len(study.datasets) > 1 and any(entry.published for entry in study.datasets.values()):
+        yield _overview(result)
     if result.cautions:
         yield Section("Cautions", lines=result.cautions)
+
+
+def _overview(result: StudyResult) -> Section:
+    rows: dict[str, dict[str, str]] = {}
+    for arm in result.summaries:
+        blank = {"Arm": arm.model, **dict.fromkeys(result.study.datasets, _NONE)}
+        spread = "" if arm.std is None else f" ± {100 * arm.std:.1f}"
+        published = "" if arm.published is None else f" ({100 * arm.published:.1f})"
+        rows.setdefault(arm.model, blank)[arm.dataset] = f"{100 * arm.mean:.1f}{spread}{published}"
+    legend = "Mean ± SD in percent, with the published figure in brackets."
+    return Section("All datasets", list(rows.values()), [legend])
 
 
 def _arms(result: StudyResult, dataset: str) -> Section:
@@ -50,6 +63,8 @@ def _arms(result: StudyResult, dataset: str) -> Section:
             "Published": _number(arm.published, ".3f"),
             "Parameters": _number(arm.parameters, ","),
             "Loss": _number(arm.loss, ".3f"),
+            "Chosen": arm.candidate or _NONE,
+            "Imbalance reached": _number(arm.imbalance, ".3g"),
         }
         if control:
             found = find(result.comparisons, dataset, arm.model, control)
@@ -74,6 +89,9 @@ def _pairs(result: StudyResult, dataset: str) -> Section:
             "p_NB": _p(pair.p_nadeau_bengio),
             "Difference of medians": f"{pair.difference_of_medians:+.4f}",
             "Sign effect": f"{pair.sign_effect:+.3f}",
+            **(
+                {} if not result.study.agreement else {"Same class": _number(pair.agreement, ".1%")}
+            ),
         }
         for pair in result.comparisons
         if pair.dataset == dataset

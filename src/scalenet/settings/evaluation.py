@@ -27,3 +27,5 @@ class OutputSettings(Options):
     """Replace earlier results."""
     embeddings: bool = False
     """Also write a vector for each node, to embeddings.parquet."""
+    removals: int | None = Field(default=None, ge=0)
+    """Most scales and columns for the report to try the model without. By default, by size."""

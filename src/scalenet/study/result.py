@@ -1,7 +1,7 @@
 """Everything that a study found."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from scalenet.runs.store import versions
@@ -48,10 +48,16 @@ class StudyResult:
         }
 
     def _row(self, run: Run) -> dict[str, Any]:
-        row = asdict(run)
+        row = asdict(replace(run, predictions=None))
+        del row["predictions"]
         names = {key: row.pop(key) for key in ("dataset", "model", "seed", "split")}
         status = "failed" if run.error else "finished"
         return {**names, "status": status, self.study.metric: None, **row.pop("scores"), **row}
+
+    def _repr_html_(self) -> str:
+        from scalenet.report.study_page import study_report
+
+        return study_report(self)._repr_html_()
 
     def __repr__(self) -> str:
         verdicts = "".join(f", {it.hypothesis} {it.verdict}" for it in self.verdicts)

@@ -11,9 +11,10 @@ from scalenet.errors import InputError
 from scalenet.io.atomic import check_writable, staged
 from scalenet.report.sections import to_markdown
 from scalenet.report.study import sections
+from scalenet.report.study_page import study_report
 from scalenet.runs.store import files_digest, json_digest
 from scalenet.settings.study import DEFAULT_STORE, Study
-from scalenet.study.definition import BUNDLED, find_study, override, read_study
+from scalenet.study.definition import BUNDLED, at_hand, find_study, override, read_study
 from scalenet.study.registration import Registration, as_json, register
 from scalenet.study.result import StudyResult
 from scalenet.study.scores import read_scores
@@ -34,6 +35,7 @@ def compare(
     scores: Any = None,
     output: File | None = None,
     markdown: File | None = None,
+    report: File | None = None,
     overwrite: bool = False,
     store: File = DEFAULT_STORE,
     workers: int | None = None,
@@ -47,10 +49,12 @@ def compare(
     and to options or torch module classes. `options` are those of `fit`, for all. With
     `scores`, a table with the columns model, seed and accuracy, nothing is trained.
     """
-    targets = _targets(output, markdown)
+    targets = _targets(json=output, md=markdown, html=report)
     if workers is not None and workers < 1:
         raise InputError(f"workers={workers}: should be 1 or more.")
     written, folder, identity = _find(study, Path(store))
+    if datasets is None:
+        written = at_hand(written)
     flags = {"datasets": datasets, "arms": models, "seeds": seeds, "protocol": protocol}
     flags |= {"metric": metric, "control": control}
     given = {name: value for name, value in flags.items() if value is not None}
@@ -92,10 +96,10 @@ def _find(study: File | Mapping[str, Any] | None, store: Path) -> tuple[Study, P
     return read_study(file), file.parent, os.path.relpath(file, store.resolve())
 
 
-def _targets(output: File | None, markdown: File | None) -> dict[str, Path]:
-    targets = {kind: Path(it) for kind, it in {"json": output, "md": markdown}.items() if it}
+def _targets(**files: File | None) -> dict[str, Path]:
+    targets = {kind: Path(it) for kind, it in files.items() if it}
     if len({path.resolve() for path in targets.values()}) < len(targets):
-        raise InputError("The JSON and the Markdown need a file each.")
+        raise InputError("The JSON, the Markdown and the report need a file each.")
     check_writable(*targets.values(), overwrite=True)
     return targets
 
@@ -113,6 +117,8 @@ class _Results:
             "json": json.dumps(result.to_dict(), indent=1, allow_nan=False) + "\n",
             "md": to_markdown(sections(result)),
         }
+        if "html" in self._targets:
+            texts["html"] = study_report(result).html()
         self._check()
         with staged(*self._targets.values(), overwrite=True) as drafts:
             for kind, draft in zip(self._targets, drafts, strict=True):

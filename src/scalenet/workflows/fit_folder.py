@@ -1,4 +1,4 @@
-"""The folder that `scalenet fit` writes: the model, the predictions and the scores."""
+"""The folder that `scalenet fit` writes: the model, its predictions, scores and report."""
 
 import json
 from collections.abc import Mapping
@@ -18,14 +18,14 @@ from scalenet.settings.evaluation import OutputSettings
 from scalenet.workflows.tables import write_table
 
 _DEFAULT_PARENT = Path("scalenet-output")
-_METRICS, _EMBEDDINGS = "metrics.json", "embeddings.parquet"
+_METRICS, _REPORT, _EMBEDDINGS = "metrics.json", "report.html", "embeddings.parquet"
 _PREDICTIONS = ("predictions.csv", "predictions.parquet")
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "scipy", "torch")
 
 
 def check_folder(output: OutputSettings) -> None:
     """Refuse, before any training, a folder that the results could not go into."""
-    names = (FILE_NAME, _METRICS, *_PREDICTIONS, _EMBEDDINGS)
+    names = (FILE_NAME, _METRICS, _REPORT, *_PREDICTIONS, _EMBEDDINGS)
     check_writable(*(_folder(output) / name for name in names), overwrite=output.overwrite)
 
 
@@ -34,6 +34,7 @@ def write_folder(
     estimator: Estimator,
     predictions: pd.DataFrame,
     metrics: Mapping[str, Any],
+    report_html: str,
     embeddings: pd.DataFrame | None,
 ) -> list[str]:
     """Write every file or none, and say what was written."""
@@ -45,8 +46,10 @@ def write_folder(
     document = {**metrics, "versions": versions | {name: version(name) for name in _LIBRARIES}}
 
     notes = []
-    paths = (folder / FILE_NAME, folder / _METRICS, *tables)
-    with staged(*paths, overwrite=output.overwrite) as (model_draft, metrics_draft, *drafts):
+    paths = (folder / _REPORT, folder / FILE_NAME, folder / _METRICS, *tables)
+    with staged(*paths, overwrite=output.overwrite) as all_drafts:
+        report_draft, model_draft, metrics_draft, *drafts = all_drafts
+        report_draft.write_text(report_html, encoding="utf-8")
         estimator.save(model_draft)
         text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
         metrics_draft.write_text(text + "\n", encoding="utf-8")

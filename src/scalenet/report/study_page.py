@@ -1,0 +1,142 @@
+"""The report of a study: its verdicts, each seed's score, and the paired differences."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from scalenet.report import charts
+from scalenet.report.page import Card, Report, quoted
+from scalenet.report.sections import Section
+from scalenet.report.study import sections
+from scalenet.study import statistics
+from scalenet.study.comparisons import Comparison, Summary, find, paired_scores
+from scalenet.study.result import StudyResult
+
+_MOST_ANSWERS = 12
+_VERDICTS_IN_A_HEADLINE = 4
+
+
+def study_report(result: StudyResult) -> Report:
+    title, *tables = sections(result)
+    datasets = [name for name in result.study.datasets if _ranked(result, name)]
+    chapters: dict[str, Sequence[Section]] = {name: [*_cards(result, name)] for name in datasets}
+    chapters["Every number"] = [
+        *(Card(**vars(table), folded=True) for table in tables if table.rows),
+        Section("About this study", lines=title.lines),
+    ]
+    answer = [line for name in datasets for line in _answer(result, name)]
+    if len(answer) > _MOST_ANSWERS:
+        answer[_MOST_ANSWERS:] = ["The tables at the end have the rest."]
+    return Report(title.title, _headline(result, datasets), answer, result.cautions, chapters)
+
+
+def _headline(result: StudyResult, datasets: Sequence[str]) -> str:
+    verdicts = result.verdicts
+    if len(verdicts) > _VERDICTS_IN_A_HEADLINE or (verdicts and len(datasets) > 1):
+        counts = pd.Series([it.verdict for it in verdicts]).value_counts()
+        return f"{len(verdicts)} verdicts: " + ", ".join(f"{n} {it}" for it, n in counts.items())
+    if verdicts:
+        names = pd.Series([it.hypothesis for it in verdicts]).groupby(
+            [it.verdict for it in verdicts]
+        )
+        return "; ".join(f"{', '.join(group)} {verdict}" for verdict, group in names)
+    if not datasets:
+        return "No run finished"
+    if len(result.study.arms) == 1:
+        return f"The scores of {next(iter(result.study.arms))}"
+    winners = [
+        _ranked(result, name)[0].model for name in datasets if _clear_of(result, name)[1] == []
+    ]
+    if not winners:
+        return "No arm is shown to beat all the others"
+    counts = pd.Series(winners).value_counts()
+    where = f" on {counts.iloc[0]} of {len(datasets)} datasets" if len(datasets) > 1 else ""
+    return f"{quoted(counts.index[0])} beats every other arm{where}"
+
+
+def _answer(result: StudyResult, dataset: str) -> Iterator[str]:
+    where = f"{dataset}: " if len(result.study.datasets) > 1 else ""
+    verdicts = [it for it in result.verdicts if it.dataset == dataset]
+    for row in result.decisions:
+        if row.dataset == dataset and row.applies:
+            yield f"{where}{' '.join(row.then.split())}"
+    for it in verdicts:
+        yield f"{where}{it.hypothesis} ({it.claim}) is {it.verdict}; {it.reason}."
+    if not verdicts:
+        leader, (beaten, others) = _ranked(result, dataset)[0], _clear_of(result, dataset)
+        metric = result.study.metric.replace("_", " ")
+        line = f"{where}{leader.model} has the highest median {metric}, {leader.median:.1%}."
+        line += f" It beats {', '.join(beaten)}." * bool(beaten)
+        yield line + f" It is not shown to beat {', '.join(others)}." * bool(others)
+
+
+def _ranked(result: StudyResult, dataset: str) -> list[Summary]:
+    """The arms, best first."""
+    arms = (
+        it for it in result.summaries if it.dataset == dataset and it.model in result.study.arms
+    )
+    return sorted(arms, key=lambda arm: -arm.median)
+
+
+def _clear_of(result: StudyResult, dataset: str) -> tuple[list[str], list[str]]:
+    """The arms that the leader beats in a corrected test, and the others."""
+    leader = _ranked(result, dataset)[0].model
+    rivals = [name for name in result.study.arms if name != leader]
+    pairs = (find(result.comparisons, dataset, leader, name) for name in rivals)
+    beaten = [it.b for it in pairs if it and it.p_bh < result.study.alpha and it.rank_biserial > 0]
+    return beaten, [name for name in rivals if name not in beaten]
+
+
+def _cards(result: StudyResult, dataset: str) -> Iterator[Card]:
+    study, paired = result.study, paired_scores(result.study, result.runs, dataset)
+    metric = study.metric.replace("_", " ")
+    arms = [
+        {
+            "name": arm.model,
+            "value": arm.median,
+            "low": arm.ci_low if arm.ci_method else np.nan,
+            "high": arm.ci_high if arm.ci_method else np.nan,
+            "points": paired.of(arm.model)[0].tolist(),
+            "text": f"{arm.median:.1%}",
+        }
+        for arm in _ranked(result, dataset)
+    ]
+    plot = charts.intervals(pd.DataFrame(arms), f"test {metric}", charts.percent)
+    line = "A point for each seed or split, with the median and its 95% bootstrap interval."
+    yield Card("Each arm's scores", lines=[line], plots={f"{dataset}: scores": plot})
+
+    rows = []
+    for pair in _pairs_of_interest(result, dataset):
+        gaps = statistics.differences(*paired.of(pair.a, pair.b))
+        interval = statistics.median_interval(gaps)
+        row = {
+            "name": pair.a,
+            "minus": pair.b,
+            "value": pair.median_difference,
+            "low": interval.low if interval else np.nan,
+            "high": interval.high if interval else np.nan,
+            "points": gaps.tolist(),
+            "p_bh": pair.p_bh,
+            "text": f"{100 * pair.median_difference:+z.1f}",
+            "faint": pair.p_bh >= study.alpha,
+        }
+        rows.append(row)
+    if rows:
+        title = f"difference in points of {metric}"
+        plot = charts.intervals(pd.DataFrame(rows), title, charts.points, include=[0])
+        line = (
+            "On the same seed or split; right of 0 favours the first. Grey pairs show no "
+            f"difference (p_BH of {study.alpha:g} or more). The intervals are not corrected."
+        )
+        yield Card("Paired differences", lines=[line], plots={f"{dataset}: differences": plot})
+
+
+def _pairs_of_interest(result: StudyResult, dataset: str) -> list[Comparison]:
+    """Those that the hypotheses name; else each arm with the control, or with the leader."""
+    names = [(it.a, it.b) for it in result.study.hypotheses_on(dataset).values()]
+    arms, control = [arm.model for arm in _ranked(result, dataset)], result.study.control
+    if not names:
+        names = [(arm, control) if control else (arms[0], arm) for arm in arms]
+    pairs = (find(result.comparisons, dataset, a, b) for a, b in dict.fromkeys(names))
+    return [pair for pair in pairs if pair]

@@ -1,0 +1,26 @@
+"""`scalenet.make_report`."""
+
+from typing import Any
+
+from scalenet.errors import InputError
+from scalenet.report.page import Report
+from scalenet.report.study_page import study_report
+from scalenet.settings.evaluation import OutputSettings
+from scalenet.study.result import StudyResult
+
+
+def make_report(result: Any, *, removals: int | None = None) -> Report:
+    """The report of a fitted classifier, or of what `compare` returned.
+
+    `removals` is the most scales and columns to try a classifier without, at the cost of one
+    prediction each. By default it falls with the size of the graph.
+    """
+    if isinstance(result, StudyResult):
+        return study_report(result)
+    # Imported here, so that a study of scores made elsewhere does not wait for torch.
+    from scalenet.estimators.classifier import Classifier
+    from scalenet.report.fit_page import fit_report
+
+    if not isinstance(result, Classifier):
+        raise InputError(f"There is no report for a {type(result).__name__}.")
+    return fit_report(result, OutputSettings.parse(removals=removals).removals)
