@@ -15,7 +15,11 @@ if TYPE_CHECKING:
     from scalenet.io.generate import generate_graph as generate_graph
     from scalenet.io.graph_sets import read_graph_set as read_graph_set
     from scalenet.io.read import read_graph as read_graph
+    from scalenet.scales.scaled_graph import scaled_graph as scaled_graph
+    from scalenet.train.checkpoints import checkpoints as checkpoints
+    from scalenet.train.ranks import data_parallel as data_parallel
     from scalenet.workflows.compare import compare as compare
+    from scalenet.workflows.inspect import inspect as inspect
     from scalenet.workflows.report import make_report as make_report
 
 __version__ = "0.1.0"
@@ -27,12 +31,16 @@ _HOMES = {
     "GraphSet": "graph_set",
     "InputError": "errors",
     "NodeClassifier": "estimators.node_classifier",
+    "checkpoints": "train.checkpoints",
     "compare": "workflows.compare",
+    "data_parallel": "train.ranks",
     "generate_graph": "io.generate",
+    "inspect": "workflows.inspect",
     "load": "estimators.base",
     "load_dataset": "io.datasets",
     "make_report": "workflows.report",
     "read_graph": "io.read",
+    "scaled_graph": "scales.scaled_graph",
     "read_graph_set": "io.graph_sets",
 }
 __all__ = ["nn", *_HOMES]

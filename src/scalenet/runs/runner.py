@@ -71,7 +71,7 @@ def _attempt(index: int, call: Callable[[], Any]) -> tuple[int, Outcome]:
     start = perf_counter()
     result, error = None, None
     try:
-        with _one_thread():
+        with one_thread():
             result = call()
     except Exception as failure:
         error = f"{type(failure).__name__}: {failure}"
@@ -79,7 +79,7 @@ def _attempt(index: int, call: Callable[[], Any]) -> tuple[int, Outcome]:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """A sum's last bits depend on how it is shared among threads, and training amplifies them."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)

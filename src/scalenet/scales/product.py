@@ -13,7 +13,7 @@ from scalenet.scales.chain import pattern
 # An index and a value, for the matrix, its transpose and two working copies.
 _BYTES_PER_ENTRY = 32
 _MOST_ENTRIES = 2**31 - 1
-_SAMPLED_ROWS = 32
+_SAMPLED_ENTRIES = 2_000_000
 
 
 def row_bounds(left: csr_array, right: csr_array) -> NDArray[np.float64]:
@@ -28,7 +28,8 @@ def estimate_entries(left: csr_array, right: csr_array) -> int:
     total = bounds.sum()
     if total == 0:
         return 0
-    rows = np.random.default_rng(0).choice(len(bounds), _SAMPLED_ROWS, p=bounds / total)
+    count = int(np.clip(_SAMPLED_ENTRIES / bounds.max(), 16, 256))
+    rows = np.random.default_rng(0).choice(len(bounds), count, p=bounds / total)
     sizes = np.diff((left[rows] @ right).indptr)
     return round(float(total * np.mean(sizes / bounds[rows])))
 

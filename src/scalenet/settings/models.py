@@ -7,19 +7,21 @@ from pkgutil import resolve_name
 from typing import Any, Literal
 
 from scalenet.errors import InputError, unknown_name
-from scalenet.settings.auto import AutoSettings
+from scalenet.settings.auto import AutoSettings, GridSettings
 from scalenet.settings.network import BaselineSettings, LayerSettings, NetworkSettings
 from scalenet.settings.presets import PAPER
-from scalenet.settings.training import TrainSettings
+from scalenet.settings.training import BatchSettings, TrainSettings
 
 
-class Settings(TrainSettings, NetworkSettings, BaselineSettings, AutoSettings):
+class Settings(
+    TrainSettings, BatchSettings, NetworkSettings, BaselineSettings, AutoSettings, GridSettings
+):
     """Everything that decides a node model."""
 
-    model: str = "scalenet"
-    """The model's name."""
+    model: str = "auto"
+    """The model's name: auto, scalenet, grid, gcn, sage, dir-gnn, magnet, mlp and more."""
     preset: Literal["paper"] | None = None
-    """Start from the paper's settings for this dataset."""
+    """Start from the paper's settings for this dataset. The model is then scalenet by default."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class ModelEntry:
     def load(self) -> Any:
         return resolve_name(self.target)
 
+
+TRAINING = frozenset({*TrainSettings.model_fields, *BatchSettings.model_fields})
+"""The options that every node model takes."""
 
 _STACK = frozenset(NetworkSettings.model_fields) - {*LayerSettings.model_fields, "direction"}
 _MATRIX = frozenset({"loops", "normalisation"})
@@ -50,6 +55,11 @@ def _network(target: str, options: Iterable[str] = (), **defaults: Any) -> Model
 MODELS = {
     "auto": ModelEntry("scalenet.auto.model:AutoModel", frozenset(AutoSettings.model_fields)),
     "scalenet": _network("scalenet:ScaleNet", LayerSettings.model_fields),
+    "grid": ModelEntry(
+        "scalenet.auto.grid:GridModel",
+        _STACK | {*LayerSettings.model_fields, "store"} - {"scales"},
+        {"weighting": "binary"},
+    ),
     "mlp": _network("mlp:MLP", **_PLAIN),
     "gcn": _network("gcn:GCN", _ONE_MATRIX, **_LOOPED),
     "sage": _network("sage:SAGE", _ONE_MATRIX, **_PLAIN, normalisation="row"),
@@ -88,14 +98,20 @@ def model_entry(name: str) -> ModelEntry:
 
 def resolve_settings(given: Mapping[str, Any], dataset: str | None = None) -> Settings:
     """Lay the user's options over the preset, and that over the model's defaults."""
+    if given.get("preset"):
+        given = {"model": "scalenet", **given}
     asked = Settings.parse(**given)
     entry = model_entry(asked.model)
-    accepted = {"model", "preset", *TrainSettings.model_fields, *entry.options}
+    accepted = {"model", "preset", *TRAINING, *entry.options}
     if foreign := sorted(set(given) - accepted):
-        raise InputError(f"The model {asked.model!r} has no option {foreign[0]!r}.")
+        hint = "" if "model" in given else " Name one that has, such as --model scalenet."
+        raise InputError(f"The model {asked.model!r} has no option {foreign[0]!r}.{hint}")
+    if asked.preset and asked.model == "auto":
+        raise InputError("The model 'auto' chooses its own settings, and takes no preset.")
     preset = _paper_preset(dataset) if asked.preset else {}
     # The paper's mixes, loops and normalisation are ScaleNet's own: a rival keeps its matrices.
-    takes = accepted if asked.model == "scalenet" else accepted - set(LayerSettings.model_fields)
+    own = {"scalenet": set(), "grid": {"alpha", "beta", "gamma"}}
+    takes = accepted - own.get(asked.model, set(LayerSettings.model_fields))
     inherited = {name: value for name, value in preset.items() if name in takes}
     return Settings.parse(**{**entry.defaults, **inherited, **given})
 

@@ -1,0 +1,107 @@
+"""From what the survey found to the models that are worth training."""
+
+from dataclasses import replace
+from typing import Any
+
+from scalenet.auto.context import BOTH_WAYS, OWN, Context
+from scalenet.auto.known_labels import SPREAD
+from scalenet.auto.member import Member
+from scalenet.auto.net import Net
+from scalenet.auto.probe import Probe
+from scalenet.auto.sources import COLUMNS, STRUCTURE, WORDS
+from scalenet.auto.survey import Survey
+from scalenet.auto.tabular import Logistic, Trees
+from scalenet.scales.expression import parse
+from scalenet.settings.models import Settings
+from scalenet.settings.training import TrainSettings
+
+# Trees and the table of label shares both grow with the classes; beyond this, votes do that job.
+_MOST_CLASSES_FOR_TABLES = 100
+_FEW_LABELS = 0.25
+_EPOCHS_AND_PATIENCE = {"quick": (150, 20), "standard": (300, 50), "thorough": (600, 100)}
+# Edges plus ten for each node. A graph above this gets one small network unless effort is thorough.
+_LARGE = 3_000_000
+
+
+def is_large(context: Context) -> bool:
+    adjacency = context.data.adjacency
+    return bool(adjacency.nnz + 10 * adjacency.shape[0] > _LARGE)
+
+
+def cheap_models(
+    context: Context, survey: Survey, n_labels: int, settings: Settings
+) -> list[Member]:
+    members: list[Member] = []
+    if n_labels < _FEW_LABELS * len(context.data.labels) and not is_large(context):
+        tried = [
+            t for t in survey.trials if isinstance(t.member, Probe) and not t.member.reads_labels
+        ]
+        best = sorted(tried, key=lambda trial: -trial.signal)[:2]
+        members += [replace(trial.member, self_trained=True) for trial in best]
+    sources = [name for name in context.sources.names(context.data) if name in (COLUMNS, STRUCTURE)]
+    if not sources:
+        return members
+    scales = [*(word for word in context.words if word in ("A", "At")), *survey.second_scales]
+    if context.data.n_classes > _MOST_CLASSES_FOR_TABLES:
+        return [*members, Logistic(sources, scales, [], settings.seed)]
+    everything = sources + [WORDS] * bool(len(context.sources.common_words))
+    tables = [(sources, []), (everything, [*context.words, SPREAD] if context.words else [])]
+    for inputs, label_scales in tables[: 1 + (tables[0] != tables[1])]:
+        members += [kind(inputs, scales, label_scales, settings.seed) for kind in (Logistic, Trees)]
+    return members
+
+
+def networks(context: Context, survey: Survey, settings: Settings) -> list[Net]:
+    """The likeliest first. A network with dropout and a self term suits most graphs; where the
+    label lies in who a node is linked to, a deep one with neither does far better."""
+    features = [name for name in context.sources.names(context.data) if name in (COLUMNS, WORDS)]
+    large = is_large(context) and settings.effort != "thorough"
+    own_matters = survey.signal(OWN) > 0.5 * survey.strongest
+    scales = [*survey.directions, *survey.second_scales] or [OWN]
+    general: dict[str, Any] = {
+        "scales": scales,
+        "layers": 2 if large else 3,
+        "batch_norm": not large,
+    }
+    general |= {"dropout": 0 if large else 0.3, "weight_decay": 5e-4 if WORDS in features else 0}
+    deep = {"scales": survey.directions, "layers": 4, "dropout": 0, "l2": True}
+    deep |= {"weight_decay": 0, "loops": "remove", "self_term": own_matters}
+    smooth = {"scales": [BOTH_WAYS], "layers": 2, "loops": "add", "self_term": False}
+    with_structure = survey.signal(STRUCTURE) > max(survey.noise, 0.6 * survey.strongest)
+
+    nets = [Net(features + [STRUCTURE] * with_structure, general)]
+    if context.words and not large:
+        other = Net(features, smooth if survey.smoothing_helps else deep)
+        nets.insert(int(COLUMNS in features or with_structure), other)
+    count = 1 if settings.effort == "quick" else len(nets)
+    return [_trained_as(net, settings, large, k) for k, net in enumerate(nets[:count])]
+
+
+def variations(context: Context, best: Net, settings: Settings) -> list[Net]:
+    """More networks like the best one, for graphs where networks earn their place."""
+    if settings.effort == "quick" or (is_large(context) and settings.effort != "thorough"):
+        return []
+    options = best.options
+    follow_on = [word for word in context.words if parse(word).first[0] in options["scales"]]
+    changes: list[dict[str, Any]] = [
+        {"layers": options["layers"] + 2, "hidden": 96},
+        {"scales": list(dict.fromkeys([*options["scales"], *follow_on]))},
+    ]
+    if not options.get("dropout", True):
+        # Without dropout a network is quick to train, and differs much from seed to seed.
+        changes += [{"layers": options["layers"] + 1}, {"hidden": 128}]
+    changes *= 3 if settings.effort == "thorough" else 1
+    return [
+        Net(best.sources, options | change | {"seed": (settings.seed + 10 + k) % 2**32})
+        for k, change in enumerate(changes)
+    ]
+
+
+def _trained_as(net: Net, settings: Settings, large: bool, position: int) -> Net:
+    """Training options that the user gave take the place of the recipe's."""
+    epochs, patience = _EPOCHS_AND_PATIENCE["quick" if large else settings.effort]
+    given = settings.model_dump(include=settings.model_fields_set & {*TrainSettings.model_fields})
+    seed = {"seed": (settings.seed + position) % 2**32}
+    return Net(
+        net.sources, {"epochs": epochs, "patience": patience, **net.options, **given, **seed}
+    )

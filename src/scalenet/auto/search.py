@@ -1,0 +1,47 @@
+"""The order in which members are tried, and which of them go on."""
+
+import numpy as np
+
+from scalenet.auto import recipes
+from scalenet.auto.blend import Blend
+from scalenet.auto.context import Context
+from scalenet.auto.folds import Fold, sampled
+from scalenet.auto.net import Net
+from scalenet.auto.survey import Survey, Trial, probes, run_trials
+from scalenet.settings.models import Settings
+
+_PROBES_KEPT_FROM_A_SAMPLE = 6
+# More networks are tried if the first ones earn this share of the blend, and labels are not so few
+# that similar networks could not be told apart.
+_SHARE_THAT_EARNS_MORE = 0.3
+_MOST_FOLDS_FOR_MORE = 2
+
+
+def survey_graph(context: Context, folds: list[Fold], seed: int) -> Survey:
+    return Survey(run_trials(context, probes(context), sampled(folds, seed)), context.words)
+
+
+def search(context: Context, folds: list[Fold], settings: Settings) -> tuple[Survey, list[Trial]]:
+    """The survey, and the trials to blend, all on the held rows of `folds`."""
+    survey = survey_graph(context, folds, settings.seed)
+    trials = list(survey.trials)
+    if sampled(folds, settings.seed) is not folds:
+        best = np.argsort(blend_of(trials, settings).shares)[-_PROBES_KEPT_FROM_A_SAMPLE:]
+        trials = run_trials(context, [trials[k].member for k in best], folds)
+    cheap = recipes.cheap_models(context, survey, len(folds[0].fit), settings)
+    trials += run_trials(context, cheap, folds)
+    trials += run_trials(context, recipes.networks(context, survey, settings), folds)
+
+    shares = zip(trials, blend_of(trials, settings).shares, strict=True)
+    earned = {trial.member: share for trial, share in shares if isinstance(trial.member, Net)}
+    worth_it = sum(earned.values()) > _SHARE_THAT_EARNS_MORE and len(folds) <= _MOST_FOLDS_FOR_MORE
+    if worth_it or settings.effort == "thorough":
+        best_net = max(earned, key=earned.__getitem__)
+        trials += run_trials(context, recipes.variations(context, best_net, settings), folds)
+    return survey, trials
+
+
+def blend_of(trials: list[Trial], settings: Settings, *, labels: bool = True) -> Blend:
+    allowed = [labels or not trial.member.reads_labels for trial in trials]
+    scores = [trial.scores for trial in trials]
+    return Blend.fit(scores, trials[0].labels, allowed, settings.class_weight)

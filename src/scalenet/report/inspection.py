@@ -1,0 +1,112 @@
+"""What `inspect` found, its tables and its report."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from scalenet.report import charts
+from scalenet.report.page import Card, Report
+from scalenet.report.scale_pictures import described, scales_picture
+from scalenet.report.sections import Section, to_markdown
+
+_CLASSES_LISTED = 12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inspection:
+    summary: tuple[str, ...]
+    verdict: str
+    scales: pd.DataFrame
+    """A row a scale: entries, homophily, agree, disagree, tied, no_neighbours and accuracy."""
+    baselines: dict[str, float]
+    """Held-out accuracies to read those of the scales against."""
+    held_out: int
+    reciprocity: float
+    acyclic: bool
+    """The edges all follow one order, as those of an undirected graph listed once do."""
+    classes: pd.Series
+    """How many of the labels that were read are of each class."""
+    twin_share: float
+    """Of the test nodes, those that point to the same nodes as a training node."""
+
+    def __repr__(self) -> str:
+        return to_markdown(sections(self))
+
+    def _repr_html_(self) -> str:
+        return inspection_report(self)._repr_html_()
+
+
+def sections(found: Inspection) -> list[Section]:
+    baselines = ", ".join(f"{name} {value:.1%}" for name, value in found.baselines.items())
+    legend = [
+        f"Accuracy is that of the best linear probe, on {found.held_out:,} held-out labels. "
+        f"To compare: {baselines}.",
+        "Agree, tied and disagree count labelled nodes by whether their class is the commonest "
+        "among their labelled neighbours. Sizes with ~ are estimates.",
+    ]
+    rows = [_row(str(scale), facts) for scale, facts in found.scales.iterrows()]
+    return [
+        Section("Does direction matter?", lines=[found.verdict, *_direction_lines(found)]),
+        Section("Scales", rows, legend),
+        Section("Graph", lines=[*found.summary, _class_line(found.classes), _twin_line(found)]),
+    ]
+
+
+def inspection_report(found: Inspection) -> Report:
+    opening, table, graph = sections(found)
+    headline, *clauses = found.verdict.removesuffix(".").split("; ")
+    answer = [f"{clause[0].upper()}{clause[1:]}." for clause in clauses]
+    returned, *cautions = opening.lines[1:]
+    scales = list(found.scales.index)
+    bars = [(described(it), found.scales.loc[it, "accuracy"], False) for it in scales]
+    bars += [(name, value, True) for name, value in found.baselines.items()]
+    data = pd.DataFrame(bars, columns=["name", "value", "faint"])
+    data["text"] = data["value"].map("{:.1%}".format)
+    plot = charts.intervals(data, "held-out accuracy", charts.percent, include=[0, 1])
+    line = f"Linear probes, scored on {found.held_out:,} held-out labels. Grey is for comparison."
+    cards: list[Section] = [Card("What each says of the label", [], [line], {"accuracy": plot})]
+    if scales:
+        picture = {"scale_pictures": scales_picture(scales, columns=2)}
+        cards += [Card("What each scale gathers from", plots=picture)]
+        cards += [Section("In numbers", table.rows, table.lines[1:])]
+    chapters = {"Scales": cards, "The data": [graph]}
+    return Report("scalenet inspect", headline, [" ".join([*answer, returned])], cautions, chapters)
+
+
+def _row(scale: str, facts: pd.Series) -> dict[str, str]:
+    counts = ("agree", "tied", "disagree", "no_neighbours")
+    return {
+        "scale": scale,
+        "accuracy": f"{facts['accuracy']:.1%}",
+        "entries": f"{'' if scale in ('A', 'At') else '~'}{facts['entries']:,.0f}",
+        "homophily": "-" if pd.isna(facts["homophily"]) else f"{facts['homophily']:.2f}",
+        **{name.replace("_", " "): f"{facts[name]:,.0f}" for name in counts},
+    }
+
+
+def _direction_lines(found: Inspection) -> list[str]:
+    if pd.isna(found.reciprocity):
+        return ["The graph has no edges between different nodes."]
+    lines = [f"{found.reciprocity:.1%} of the edges are returned."]
+    if found.acyclic:
+        lines.append(
+            "No path leads back to its start: the edges all follow one order of the nodes. Unless "
+            "that order is real, as time or rank is, this is an undirected graph stored one way "
+            "and its direction is an artefact: read it with --undirected."
+        )
+    return lines
+
+
+def _class_line(classes: pd.Series) -> str:
+    ranked = classes.sort_values(ascending=False, kind="stable")
+    listed = [f"{name!r} {count:,}" for name, count in ranked[:_CLASSES_LISTED].items()]
+    if len(ranked) > _CLASSES_LISTED:
+        listed.append(f"{len(ranked) - _CLASSES_LISTED:,} more, down to {ranked.iloc[-1]:,}")
+    return f"Labels read, by class: {', '.join(listed)}."
+
+
+def _twin_line(found: Inspection) -> str:
+    return (
+        f"{found.twin_share:.0%} of the test nodes have a twin in training: a node that points "
+        "to exactly the same nodes."
+    )
