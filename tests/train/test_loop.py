@@ -109,8 +109,9 @@ def test_a_seed_decides_the_fit_and_no_global_generator_moves(data):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_every_model_learns_refits_and_restores(data, name):
-    model, result = fitted(data, model=name)
+def test_every_model_learns_refits_and_restores(data, name, tmp_path):
+    one_point = {"alpha": 1, "beta": 2, "gamma": -1, "store": str(tmp_path)}
+    model, result = fitted(data, model=name, **(one_point if name == "grid" else {}))
     assert result.val_probabilities.shape == (len(VAL), 2)
     model.refit(data)
     probabilities = model.probabilities(data)

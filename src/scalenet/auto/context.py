@@ -87,7 +87,5 @@ class Context:
 
     @muting(None)
     def degrees(self, letter: str) -> Table:
-        return self.once(
-            ("degrees", letter),
-            lambda: np.diff(self._means.built(letter).indptr).astype(np.float32)[:, None],
-        )
+        counts: Table = np.diff(self._means.built(letter).indptr).astype(np.float32)
+        return counts[:, None]

@@ -24,10 +24,9 @@ class ScaleFacts:
     homophily: float
     """Of the walks between two labelled nodes, the share that ends in the same class."""
     agree: int
-    """Labelled nodes whose class is the commonest among their labelled neighbours."""
+    """Labelled nodes whose class is the commonest among their labelled neighbours. A tie goes
+    to the first class, as in Table III of the paper."""
     disagree: int
-    tied: int
-    """Labelled nodes whose class is as common there as another, and none is commoner."""
     no_neighbours: int
 
 
@@ -41,16 +40,15 @@ def scale_facts(data: NodeData, scale: str) -> ScaleFacts:
     classes[known, data.labels[known]], classes[:, -1] = 1, 1
     walks = apply(scales.chain(scale), classes)
     counts = walks[known, :-1]
-    own, most = counts[np.arange(len(known)), data.labels[known]], counts.max(axis=1)
-    leads, alone = (own == most) & (most > 0), (counts == most[:, None]).sum(axis=1) == 1
+    own, heard = counts[np.arange(len(known)), data.labels[known]], counts.any(axis=1)
+    agrees = counts.argmax(axis=1) == data.labels[known]
     steps = [scales.built(letter) for letter in parse(scale).first]
     return ScaleFacts(
         scale,
         steps[0].nnz if len(steps) == 1 else estimate_entries(*steps),
         float(own.sum() / counts.sum()) if counts.any() else float("nan"),
-        agree=int((leads & alone).sum()),
-        disagree=int((own < most).sum()),
-        tied=int((leads & ~alone).sum()),
+        agree=int((agrees & heard).sum()),
+        disagree=int((~agrees & heard).sum()),
         no_neighbours=int((walks[:, -1] == 0).sum()),
     )
 

@@ -32,10 +32,14 @@ def shares(context: Context, scale: str, known: Indices) -> Table:
         for step in range(_SPREAD_STEPS):
             mass = context.smooth(mass)
             total += _SPREAD_DECAY**step * mass
-        return total / (total.sum(axis=1, keepdims=True) + 0.02 * len(known) / len(labels) + 1e-9)
+        return _shrunk(total, 0.02 * max(len(known), 1) / len(labels))
     word = parse(scale).first
-    counts = context.mean(word, mass) * context.degrees(word[0])
-    return counts / (counts.sum(axis=1, keepdims=True) + 0.5)
+    return _shrunk(context.mean(word, mass) * context.degrees(word[0]), 0.5)
+
+
+def _shrunk(counts: Table, pseudo_count: float) -> Table:
+    counts /= counts.sum(axis=1, keepdims=True) + pseudo_count
+    return counts
 
 
 def leak_free_shares(context: Context, scale: str, known: Indices) -> Table:

@@ -12,8 +12,7 @@ from scalenet.auto.sources import COLUMNS, STRUCTURE, WORDS
 from scalenet.auto.survey import Survey
 from scalenet.auto.tabular import Logistic, Trees
 from scalenet.scales.expression import parse
-from scalenet.settings.models import Settings
-from scalenet.settings.training import TrainSettings
+from scalenet.settings.models import TRAINING, Settings
 
 # Trees and the table of label shares both grow with the classes; beyond this, votes do that job.
 _MOST_CLASSES_FOR_TABLES = 100
@@ -100,7 +99,7 @@ def variations(context: Context, best: Net, settings: Settings) -> list[Net]:
 def _trained_as(net: Net, settings: Settings, large: bool, position: int) -> Net:
     """Training options that the user gave take the place of the recipe's."""
     epochs, patience = _EPOCHS_AND_PATIENCE["quick" if large else settings.effort]
-    given = settings.model_dump(include=settings.model_fields_set & {*TrainSettings.model_fields})
+    given = settings.model_dump(include=settings.model_fields_set & TRAINING)
     seed = {"seed": (settings.seed + position) % 2**32}
     return Net(
         net.sources, {"epochs": epochs, "patience": patience, **net.options, **given, **seed}

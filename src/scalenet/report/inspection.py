@@ -17,7 +17,7 @@ class Inspection:
     summary: tuple[str, ...]
     verdict: str
     scales: pd.DataFrame
-    """A row a scale: entries, homophily, agree, disagree, tied, no_neighbours and accuracy."""
+    """A row a scale: entries, homophily, agree, disagree, no_neighbours and accuracy."""
     baselines: dict[str, float]
     """Held-out accuracies to read those of the scales against."""
     held_out: int
@@ -41,7 +41,7 @@ def sections(found: Inspection) -> list[Section]:
     legend = [
         f"Accuracy is that of the best linear probe, on {found.held_out:,} held-out labels. "
         f"To compare: {baselines}.",
-        "Agree, tied and disagree count labelled nodes by whether their class is the commonest "
+        "Agree and disagree count labelled nodes by whether their class is the commonest "
         "among their labelled neighbours. Sizes with ~ are estimates.",
     ]
     rows = [_row(str(scale), facts) for scale, facts in found.scales.iterrows()]
@@ -74,7 +74,7 @@ def inspection_report(found: Inspection) -> Report:
 
 
 def _row(scale: str, facts: pd.Series) -> dict[str, str]:
-    counts = ("agree", "tied", "disagree", "no_neighbours")
+    counts = ("agree", "disagree", "no_neighbours")
     return {
         "scale": scale,
         "accuracy": f"{facts['accuracy']:.1%}",
