@@ -8,11 +8,15 @@ from toy_graph_sets import stars
 from toy_tables import fit, graph_of, tables
 
 import scalenet
+from scalenet.auto.context import Context
 from scalenet.estimators import removals
 from scalenet.scales.matrix import Scales
 from scalenet.scales.muting import muting
 from scalenet.settings.models import MODELS
 from scalenet.settings.network import MatrixSettings
+from scalenet.train.model import NodeData
+
+SMALL = graph_of(*tables(60))
 
 
 def pointing(n=400, noise_columns=1, **reading):
@@ -49,6 +53,16 @@ def test_a_muted_word_loses_its_edges_and_no_other_word_does(weighting, loops):
     np.testing.assert_array_equal(dense("A"), before["A"])
 
 
+def test_a_blend_that_walks_letter_by_letter_mutes_whole_words():
+    graph, ones = pointing(20), np.ones((20, 1), np.float32)
+    context = Context(NodeData(graph.adjacency, ones, np.zeros(20, int), 2, graph.ids), None)
+    with muting(lambda word: word in [("A",), ("At", "At")]):
+        assert not context.mean(("A",), ones).any()
+        assert not context.mean(("At", "At"), ones).any()
+        assert context.mean(("A", "At"), ones).any()
+        assert context.degrees("A").any()
+
+
 @pytest.mark.parametrize(("reverse", "used"), [(False, "A"), (True, "At")])
 def test_the_planted_scale_direction_and_column_are_found(reverse, used):
     found = losses(fit(pointing(reverse=reverse), layers=1, gamma=0.5, epochs=40))
@@ -61,8 +75,8 @@ def test_the_planted_scale_direction_and_column_are_found(reverse, used):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_trial_repeats_the_scored_predictions_and_every_model_takes_removals(model):
-    options = {"model": model} if model == "auto" else {"model": model, "epochs": 2, "hidden": 4}
-    classifier = scalenet.NodeClassifier(**options).fit(graph_of(*tables(60)))
+    options = {"effort": "quick"} if model == "auto" else {"hidden": 4}
+    classifier = scalenet.NodeClassifier(model=model, epochs=2, **options).fit(SMALL)
     held_out = classifier.held_out_
     trial = classifier.trial(held_out)
     assert classifier.refitted_
@@ -113,9 +127,6 @@ def test_a_balanced_loss_counts_each_class_alike():
     class Majority:
         def probabilities(self, data):
             return np.tile(np.float32([1, 0]), (300, 1))
-
-        def caveats(self, data):
-            return ()
 
     trial = replace(classifier.trial(held_out), model=Majority())
     for balanced, score, left in [(True, "balanced_accuracy", 0.5), (False, "accuracy", 0.9)]:

@@ -1,6 +1,6 @@
 import pickle
+from copy import copy
 from dataclasses import replace
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -76,6 +76,8 @@ def test_planted_wrong_labels_are_found_in_every_part_of_the_split():
     report = scalenet.make_report(fit(graph_of(edges, with_split(nodes))), removals=0)
     suspects = report.tables["suspect_labels"].head(3)
     assert suspects["trained on it"].to_dict() == {"n0": True, "n3": False, "n4": False}
+    label, probability = suspects.loc["n3", ["label", "its probability"]]
+    assert f"<td>n3</td><td>{label} ({probability:.0%})</td>" in report.html()
     assert "Not measured" in report.html()
 
 
@@ -170,7 +172,9 @@ def made_up_fit(n, n_classes, like):
     }
     table = pd.DataFrame(raw, columns=[f"p_{name}" for name in classes.names], copy=False)
     table = table.assign(prediction=labels, confidence=raw.max(axis=1))
-    return SimpleNamespace(**vars(like) | results, items="nodes"), Predictions(table, [])
+    classifier = copy(like)
+    vars(classifier).update(results)
+    return classifier, Predictions(table, [])
 
 
 @pytest.mark.parametrize(("n", "n_classes"), [(1_000_000, 10), (100_000, 200)])

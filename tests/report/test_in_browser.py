@@ -16,6 +16,7 @@ RESULTS = {
     "sixty classes": lambda _: fitted([f"department {k}" for k in range(60)], n=900),
     "graphs": lambda _: scalenet.GraphClassifier().fit(stars()),
     "hostile fit": lambda _: hostile_fit(),
+    "hostile inspection": lambda _: scalenet.inspect(hostile_fit().held_out_.graph),
     "hostile study": lambda folder: study_of(dict.fromkeys(HOSTILE, 0.6), folder),
 }
 

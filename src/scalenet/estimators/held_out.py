@@ -16,7 +16,7 @@ from scalenet.train.loop import History
 from scalenet.train.model import Fitted, Probabilities, State
 
 # Above this share, accuracy says little about the other classes.
-_DOMINANT = 0.8
+_DOMINANT = 0.7
 
 
 class Guesses(NamedTuple):

@@ -112,10 +112,6 @@ def _cuts(trial: Trial, asked_for: set[Word], most: int) -> Iterator[_Cut]:
         _Cut("input", "the features", change=_shuffling(data.features, [slice(None)])),
         _Cut("input", "the edges", change=lambda: {"adjacency": _edgeless(data.adjacency)}),
     ]
-    if isinstance(data, NodeData):
-        hidden = np.full_like(data.labels, UNKNOWN)
-        if trial.model.caveats(replace(data, labels=hidden)) != trial.model.caveats(data):
-            inputs.append(_Cut("input", "the known labels", change=lambda: {"labels": hidden}))
     yield from inputs
     scales = _scale_cuts(data.adjacency, asked_for)
     yield from scales

@@ -112,22 +112,22 @@ def curves(
     values = data[list(series)].to_numpy().ravel()
     if diagonal:
         values = np.hstack([values, xs, 0.5, 1])
-    x = _Axis.over(values, 13, 95) if diagonal else _Axis.over([0, *xs], 13, 95, least_span=4)
+    x = _Axis.over(values, 16, 95) if diagonal else _Axis.over([0, *xs], 16, 95, least_span=4)
     y = _Axis.over(values, bottom, top)
     root = canvas(f"{', '.join(series)} by {x_title}", _WIDTH, bottom + 42, **_FLUID)
     for tick in y.ticks:
-        _rule(root, "13%", "95%", y(tick), y(tick))
-        add(root, "text", y_form(tick), x="11%", y=y(tick) + 4, text_anchor="end", opacity=0.7)
+        _rule(root, "16%", "95%", y(tick), y(tick))
+        add(root, "text", y_form(tick), x="14%", y=y(tick) + 4, text_anchor="end", opacity=0.7)
     _x_labels(root, x, y_form if diagonal else "{:,.0f}".format, x_title, bottom + 18)
     if diagonal:
-        _rule(root, "13%", "95%", bottom, top, bold=True, stroke_dasharray=4)
+        _rule(root, "16%", "95%", bottom, top, bold=True, stroke_dasharray=4)
     if mark is not None:
         _rule(root, x.percent(mark), x.percent(mark), top, bottom, bold=True, stroke_dasharray=4)
 
     # A polyline takes no percentages, so it goes in a frame that is 100 units wide.
     frame = add(root, "svg", height=bottom, viewBox=f"0 0 100 {bottom}", overflow="visible")
     frame.set("preserveAspectRatio", "none")
-    legend = add(root, "text", x="13%", y=13, font_weight=600)
+    legend = add(root, "text", x="16%", y=13, font_weight=600)
     shown = np.unique(np.linspace(0, len(data) - 1, _MOST_VERTICES).round().astype(int))
     for name, colour in zip(series, (ORANGE, BLUE)[-len(series) :], strict=True):
         pairs = data.iloc[shown][[xs.name, name]].dropna().to_numpy()
@@ -145,8 +145,8 @@ def confusion_grid(counts: pd.DataFrame, names: Sequence[str]) -> Plot:
     cell = int(np.clip(220 // len(names), 14, 56))
     longest = min(18, max(map(cell_len, names)))
     slanted = longest * _CHARACTER > cell - 4
-    left = 26 + longest * _CHARACTER
-    top = 26 + (longest * _CHARACTER if slanted else 12)
+    left = 32 + longest * _CHARACTER
+    top = 32 + (longest * _CHARACTER if slanted else 6)
     side = cell * len(names)
     root = canvas("Confusion matrix", left + side + 2, top + side + 2, font_variant="tabular-nums")
     add(root, "text", "predicted", x=left, y=11, opacity=0.7)

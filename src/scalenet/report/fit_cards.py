@@ -63,7 +63,7 @@ def mistake_cards(held_out: HeldOut, scores: Mapping[str, Any], items: str) -> l
 def least_certain_card(table: pd.DataFrame, held_out: HeldOut, items: str) -> Card:
     unlabelled = np.count_nonzero(held_out.codes == UNKNOWN)
     among = f"the {unlabelled:,} {items} without a label" if unlabelled else f"all {items}"
-    return Card("Least certain", _listed(table), [f"Among {among}."], wide=True)
+    return Card("Least certain", _listed(table), [f"Among {among}."])
 
 
 def suspects_card(table: pd.DataFrame, scores: Mapping[str, Any] | None) -> Card:
@@ -76,14 +76,15 @@ def suspects_card(table: pd.DataFrame, scores: Mapping[str, Any] | None) -> Card
         lines.append("A model tends to repeat what it was trained on, so it may miss others.")
     if table.empty:
         lines = ["The model contradicts no label firmly."]
-    return Card("Labels that may be wrong", _listed(table), lines, wide=True)
+    return Card("Labels that may be wrong", _listed(table), lines)
 
 
-def learning_cards(history: History | None, metric: str) -> list[Card]:
+def learning_cards(history: History | None, metric: str, *, blend: bool) -> list[Card]:
     if history is None:
         return []
     data = pd.DataFrame({"epoch": np.arange(len(history.losses)) + 1, "training": history.losses})
     kept = [f"The dashed line is epoch {history.best_epoch:,}, whose weights were kept."]
+    kept += ["This is one network of the blend, on one fold of the labels."] * blend
     if not history.validations:
         losses = charts.curves(data, ["training"], "epoch", "{:.3g}".format)
         return [Card("The network's loss", plots={"loss": losses})]
@@ -105,12 +106,9 @@ def _ten_after_nine(name: str) -> tuple[str, str]:
 
 
 def _listed(table: pd.DataFrame) -> list[dict[str, str]]:
-    first = table.head(_ROWS_LISTED)
-    rows = first.assign(id=as_text(first.index))[["id", *first.columns]].to_dict("records")
-    return [{name: _cell(value) for name, value in row.items()} for row in rows]
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return f"{value:.1%}" if isinstance(value, float) else str(value)
+    """The first rows, with each class and its probability in one cell, to fit a phone."""
+    first, rows = table.head(_ROWS_LISTED), []
+    for name, (a, p_a, b, p_b, *flags) in zip(as_text(first.index), first.to_numpy(), strict=True):
+        cells = [f"{a} ({p_a:.0%})", f"{b} ({p_b:.0%})", *("yes" if it else "no" for it in flags)]
+        rows.append({"id": name, **dict(zip(table.columns[::2], cells, strict=True))})
+    return rows

@@ -1,6 +1,7 @@
 """The report of a fit: how good the model is, what it leans on, and where it goes wrong."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ def fit_report(
             "A report needs the classifier that fit returned, not an unfitted or a loaded one. "
             "The folder that `scalenet fit` wrote has its report.html."
         )
+    settings = classifier.settings_
     predictions = predictions or classifier.predictions(held_out.data)
     tables = {
         "least_certain": least_certain(held_out, predictions.table, _LEAST_CERTAIN),
@@ -52,7 +54,7 @@ def fit_report(
         ]
 
         most = affordable(held_out.data) if removals is None else removals
-        balanced = held_out.lopsided or classifier.settings_.metric != "accuracy"
+        balanced = held_out.lopsided or settings.metric != "accuracy"
         found = []
         if most:
             trial = classifier.trial(held_out)
@@ -66,12 +68,14 @@ def fit_report(
         fit_cards.suspects_card(tables["suspect_labels"], scores),
     ]
     chapters["How it was trained"] = [
-        *fit_cards.learning_cards(held_out.history, classifier.settings_.metric),
-        Card("Data", lines=held_out.data.summary()),
-        _model_card(classifier),
+        *fit_cards.learning_cards(
+            held_out.history, settings.metric, blend=settings.model == "auto"
+        ),
+        replace(_model_card(classifier), wide=True),
+        Card("Data", lines=held_out.data.summary(), wide=True),
     ]
     name = f" on {held_out.data.name}" if held_out.data.name else ""
-    subject = f"scalenet fit: the model {quoted(classifier.settings_.model)}{name}"
+    subject = f"scalenet fit: the model {quoted(settings.model)}{name}"
     return Report(subject, _headline(classifier), answer, cautions, chapters, tables)
 
 
@@ -101,13 +105,9 @@ def _balance(scores: Mapping[str, Any]) -> str:
 
 
 def _model_card(classifier: AnyClassifier) -> Card:
-    settings = classifier.settings_.model_dump(mode="json", exclude_unset=True)
-    given = ", ".join(f"{name}={value}" for name, value in settings.items())
-    lines = [
-        *training_lines(classifier),
-        *classifier.notes_,
-        *[f"Settings: {given}."] * bool(given),
-    ]
+    options = classifier.get_params().items()
+    given = ", ".join(f"{name}={value}" for name, value in options if value is not None)
+    lines = [*training_lines(classifier), *classifier.notes_, f"Options given: {given or 'none'}."]
     return Card("Model", lines=lines)
 
 

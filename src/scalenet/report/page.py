@@ -18,7 +18,7 @@ from scalenet.report.svg import Plot, shortened
 from scalenet.report.text import printable
 
 _LONGEST_CELL, _LONGEST_NAME = 400, 40
-_FIGURE = re.compile(r"[-+\d\s.,%e/±†\[\]]+")
+_FIGURE = re.compile(r"[-+~\d\s.,%e/±†\[\]]+")
 
 
 @dataclass(frozen=True)

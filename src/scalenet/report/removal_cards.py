@@ -7,7 +7,7 @@ import pandas as pd
 from scalenet.estimators.removals import MOST_REMOVALS, Removal
 from scalenet.report import charts
 from scalenet.report.page import Card, quoted
-from scalenet.report.scale_pictures import meaning, scales_picture
+from scalenet.report.scale_pictures import described, scales_picture
 
 _MOST_PICTURED = 6
 _SENTENCES = {
@@ -76,4 +76,4 @@ def _row(removal: Removal) -> dict[str, object]:
 
 
 def _label(removal: Removal) -> str:
-    return f"{removal.name} ({meaning(removal.name)})" if removal.kind == "scale" else removal.name
+    return described(removal.name) if removal.kind == "scale" else removal.name

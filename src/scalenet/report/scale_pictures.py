@@ -9,7 +9,7 @@ import pandas as pd
 from scalenet.report.svg import BLUE, GREY, ORANGE, Plot, add, canvas, finish
 from scalenet.scales.expression import Word, parse
 
-MEANINGS = {
+_MEANINGS = {
     "A": "nodes it points to",
     "At": "nodes that point to it",
     "AAt": "nodes sharing a target",
@@ -25,7 +25,11 @@ _RADIUS, _HEAD = 6, 7
 
 
 def meaning(scale: str) -> str:
-    return MEANINGS.get(scale) or f"nodes {len(parse(scale).first)} steps away"
+    return _MEANINGS.get(scale) or f"nodes {len(parse(scale).first)} steps away"
+
+
+def described(scale: str) -> str:
+    return f"{scale} ({meaning(scale)})"
 
 
 def scales_picture(scales: Sequence[str], columns: int) -> Plot:

@@ -10,10 +10,11 @@ _rule: ContextVar[Callable[[Word], bool] | None] = ContextVar("muted", default=N
 
 
 @contextmanager
-def muting(rule: Callable[[Word], bool]) -> Iterator[None]:
+def muting(rule: Callable[[Word], bool] | None) -> Iterator[None]:
     """In here, `Scales` makes each word that `rule` picks as if the graph had no edges.
 
-    Every model names its matrices through `Scales`, so none needs an option for this.
+    Every model names its matrices through `Scales`, so none needs an option for this. One that
+    walks a word letter by letter asks `is_muted`, and makes its letters under `muting(None)`.
     """
     token = _rule.set(rule)
     try:

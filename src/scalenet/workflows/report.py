@@ -3,6 +3,7 @@
 from typing import Any
 
 from scalenet.errors import InputError
+from scalenet.report.inspection import Inspection, inspection_report
 from scalenet.report.page import Report
 from scalenet.report.study_page import study_report
 from scalenet.settings.evaluation import OutputSettings
@@ -10,13 +11,15 @@ from scalenet.study.result import StudyResult
 
 
 def make_report(result: Any, *, removals: int | None = None) -> Report:
-    """The report of a fitted classifier, or of what `compare` returned.
+    """The report of a fitted classifier, or of what `inspect` or `compare` returned.
 
     `removals` is the most scales and columns to try a classifier without, at the cost of one
     prediction each. By default it falls with the size of the graph.
     """
     if isinstance(result, StudyResult):
         return study_report(result)
+    if isinstance(result, Inspection):
+        return inspection_report(result)
     # Imported here, so that a study of scores made elsewhere does not wait for torch.
     from scalenet.estimators.classifier import Classifier
     from scalenet.report.fit_page import fit_report
