@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from scalenet.io.generate import generate_graph as generate_graph
     from scalenet.io.graph_sets import read_graph_set as read_graph_set
     from scalenet.io.read import read_graph as read_graph
+    from scalenet.runs.cluster import on_cluster as on_cluster
     from scalenet.scales.scaled_graph import scaled_graph as scaled_graph
     from scalenet.train.checkpoints import checkpoints as checkpoints
     from scalenet.train.ranks import data_parallel as data_parallel
@@ -39,6 +40,7 @@ _HOMES = {
     "load": "estimators.base",
     "load_dataset": "io.datasets",
     "make_report": "workflows.report",
+    "on_cluster": "runs.cluster",
     "read_graph": "io.read",
     "scaled_graph": "scales.scaled_graph",
     "read_graph_set": "io.graph_sets",

@@ -1,16 +1,29 @@
-"""How much memory a job may still take."""
+"""How much memory a job may take, and what counts as large."""
 
 from pathlib import Path
 
 import psutil
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+MANY_NODES = 50_000
+"""From here on, time goes into moving memory rather than into calls."""
+
+# Versions 2 and 1 of Linux's control groups, as seen from inside a container.
+_CONTAINER_LIMITS = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
+
+
+def capacity_bytes() -> int:
+    """The machine's memory, or a container's limit if that is less."""
+    limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
+    total = int(psutil.virtual_memory().total)
+    return min([total, *(int(limit) for limit in limits if limit != "max")])
 
 
 def available_bytes() -> int:
     """Free memory, or what a container's limit leaves to this process if that is less."""
-    free = int(psutil.virtual_memory().available)
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
-    if limit == "max":
-        return free
-    return min(free, int(limit) - int(psutil.Process().memory_info().rss))
+    used = psutil.Process().memory_info()
+    # Pages of mapped files count as resident, but are given up when memory runs short.
+    own = int(used.rss - getattr(used, "shared", 0))
+    return max(0, min(int(psutil.virtual_memory().available), capacity_bytes() - own))

@@ -36,6 +36,7 @@ def compare(
     overwrite: Annotated[bool, Parameter(negative=())] = False,
     store: Path = DEFAULT_STORE,
     workers: int | None = None,
+    cluster: str | None = None,
     reading: Annotated[
         ReadSettings | None, Parameter(name="*", group=Group("Reading", sort_key=1))
     ] = None,
@@ -84,6 +85,8 @@ def compare(
         The folder of finished runs and of studies' hashes.
     workers
         Processes to train in. By default, one a core.
+    cluster
+        Train on the Dask scheduler at this address instead, such as tcp://10.0.0.5:8786.
     """
     from scalenet.cli.progress import progress_bar
     from scalenet.report.sections import print_sections
@@ -111,6 +114,7 @@ def compare(
             overwrite=overwrite,
             store=store,
             workers=workers,
+            cluster=cluster,
             progress=progress,
             **options,
         )

@@ -24,6 +24,7 @@ def fit(
     data: str,
     /,
     *,
+    cluster: str | None = None,
     reading: Annotated[
         ReadSettings | None, Parameter(name="*", group=Group("Reading", sort_key=1))
     ] = None,
@@ -45,17 +46,22 @@ def fit(
     ----------
     data
         A dataset's name, an edge table, a graph file, or a TU folder or zip.
+    cluster
+        For `--model grid`: search on the Dask scheduler at this address.
     """
     results = results or OutputSettings()
     given, options = _given(reading, grouping), _given(settings, pooling)
     if "model" in options and options["model"] not in MODELS | GRAPH_MODELS:
         raise unknown_name("model", options["model"], MODELS | GRAPH_MODELS)
+    if cluster is not None and options.get("model") != "grid":
+        raise InputError("A cluster shares out the runs of a search: use it with --model grid.")
 
     from scalenet.cli.progress import progress_bar
     from scalenet.io.graph_sets import names_graph_set, read_graph_set
     from scalenet.io.read import read_graph
     from scalenet.report.sections import Section, print_sections
     from scalenet.report.text import plain_console
+    from scalenet.runs.cluster import on_cluster
     from scalenet.workflows.fit_folder import check_folder
 
     # A mistake in the options is reported before the data is read and torch is imported.
@@ -74,7 +80,7 @@ def fit(
     graph.check_labels()
     print_sections(console, [Section("Graph", lines=graph.summary())])
 
-    with progress_bar() as progress:
+    with on_cluster(cluster), progress_bar() as progress:
         from scalenet.workflows.fit import fit_into
 
         sections = fit_into(graph, options | _given(evaluation), results, progress)

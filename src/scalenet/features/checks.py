@@ -17,7 +17,7 @@ def no_evidence(graph: Graph, encoder: FeatureEncoder) -> np.ndarray:
     """Which nodes have neither a neighbour nor a value in a feature that the encoder uses."""
     blank = graph.isolated
     if encoder.matrix_width and graph.features is not None:
-        blank &= abs(graph.features).sum(axis=1) == 0
+        blank[blank] = abs(graph.features[blank]).sum(axis=1) == 0
     return blank & encoder.blank_rows(graph) if encoder.codes else blank
 
 

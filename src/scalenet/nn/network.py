@@ -13,7 +13,7 @@ from scalenet.nn.initial import draw_weights, undrawn
 from scalenet.nn.module import GraphModule
 from scalenet.ops.block import Block
 from scalenet.ops.flow import Flow
-from scalenet.ops.rowwise import dropout, unit_rows
+from scalenet.ops.rowwise import dropout, relu, unit_rows
 from scalenet.scales.chain import Chain
 from scalenet.settings.models import resolve_settings
 
@@ -83,7 +83,7 @@ class Network(GraphModule):
         return [self.make_layer(*sizes) for sizes in pairwise(widths)]
 
     def activate(self, x: Tensor) -> Tensor:
-        return x.relu()
+        return relu(x)
 
     @property
     def hops(self) -> int:

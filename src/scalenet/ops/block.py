@@ -9,6 +9,7 @@ from torch import Tensor
 
 from scalenet.graph import Features
 from scalenet.ops.operator import CPU, Operator
+from scalenet.ops.plan import Matrix
 from scalenet.ops.propagate import propagate
 from scalenet.scales.chain import Chain, apply
 
@@ -25,6 +26,8 @@ class Block:
     features: Features | None = None
     dtype: torch.dtype = torch.float32
     device: torch.device = CPU
+    once: bool = False
+    """It will be used for one pass, so planning has to be quick."""
     _operators: dict[int | None, Operator] = field(default_factory=dict, init=False, repr=False)
     _bare: dict[int, Operator] = field(default_factory=dict, init=False, repr=False)
     _entries: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict, init=False, repr=False)
@@ -49,8 +52,7 @@ class Block:
         if self.features is None:
             return self._operator(matrix) @ values
         if matrix not in self._bare:
-            chain = self.chains[matrix]
-            self._bare[matrix] = Operator(*chain, dtype=self.dtype, device=self.device)
+            self._bare[matrix] = self._plan(*self.chains[matrix])
         return self._bare[matrix] @ values
 
     def entries(self, matrix: int) -> tuple[Tensor, Tensor]:
@@ -68,5 +70,8 @@ class Block:
         if matrix not in self._operators:
             factors = [] if matrix is None else [*self.chains[matrix]]
             factors += [] if self.features is None else [self.features]
-            self._operators[matrix] = Operator(*factors, dtype=self.dtype, device=self.device)
+            self._operators[matrix] = self._plan(*factors)
         return self._operators[matrix]
+
+    def _plan(self, *factors: Matrix) -> Operator:
+        return Operator(*factors, dtype=self.dtype, device=self.device, once=self.once)

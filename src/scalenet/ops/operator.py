@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scalenet.ops.kernels import DenseKernel, Kernel, kernel_for
+from scalenet.ops.kernels import Kernel, kernel_for
+from scalenet.ops.plan import CPU as CPU
 from scalenet.ops.plan import Matrix, cost, plan
-
-CPU = torch.device("cpu")
 
 
 class Operator:
     """The product of `factors`, SciPy CSR or NumPy, of any shape. `operator @ x` applies it.
 
     The gradient multiplies by a stored transpose, as fast as the forward pass. Under `vmap` the
-    batch joins the columns of `x`, so replicas of a run share one product.
+    batch joins the columns of `x`, so replicas of a run share one product. An operator that will
+    be used `once` is planned in less time, and stores no product of its factors.
     """
 
     def __init__(
@@ -26,11 +26,14 @@ class Operator:
         *factors: Matrix,
         dtype: torch.dtype = torch.float32,
         device: torch.device = CPU,
+        once: bool = False,
     ) -> None:
         precision = np.float64 if dtype == torch.float64 else np.float32
-        planned = plan([factor.astype(precision, copy=False) for factor in factors])
+        planned = plan(
+            [factor.astype(precision, copy=False) for factor in factors], device, once=once
+        )
         self.shape: tuple[int, int] = (factors[0].shape[0], factors[-1].shape[1])
-        self.cost = cost(planned)
+        self.cost = cost(planned, device)
         self._kernels = [kernel_for(factor, dtype, device) for factor in reversed(planned)]
 
     @cached_property
@@ -54,12 +57,12 @@ class Operator:
     def add_product(
         self, total: Tensor, x: Tensor, factor: float = 1, *, transposed: bool = False
     ) -> None:
-        """`total += factor * self.multiply(x)`, with no temporary where the last step is dense."""
+        """`total += factor * self.multiply(x)`, with no large temporary for the last step."""
         kernels = self._transposed if transposed else self._kernels
-        if kernels and isinstance(kernels[-1], DenseKernel):
-            total.addmm_(kernels[-1].matrix, _through(kernels[:-1], x), alpha=factor)
+        if kernels:
+            kernels[-1].add_to(total, _through(kernels[:-1], x), factor)
         else:
-            total.add_(_through(kernels, x), alpha=factor)
+            total.add_(x, alpha=factor)
 
 
 def _through(kernels: Sequence[Kernel], x: Tensor) -> Tensor:

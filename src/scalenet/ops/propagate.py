@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from scalenet.ops.buffers import empty, product
 from scalenet.ops.operator import Operator
 
 
@@ -18,7 +19,8 @@ def propagate(
     bias: Tensor,
 ) -> Tensor:
     """With `x` None, the operators already hold the input as their last factor."""
-    total: Tensor = _Propagate.apply(x, operators, coefficients, bias, *weights)
+    keep = torch.is_grad_enabled()
+    total: Tensor = _Propagate.apply(x, operators, coefficients, keep, bias, *weights)
     return total
 
 
@@ -40,10 +42,11 @@ class _Propagate(torch.autograd.Function):
         x: Tensor | None,
         operators: Sequence[Operator],
         coefficients: Sequence[float],
+        keep: bool,
         bias: Tensor,
         *weights: Tensor,
     ) -> Tensor:
-        total = bias.expand(operators[0].shape[0], -1).clone(memory_format=torch.contiguous_format)
+        total = empty((operators[0].shape[0], len(bias)), bias).copy_(bias)
         kept: list[Tensor | None] = [None] * len(weights)
         for k, (operator, weight, c) in enumerate(
             zip(operators, weights, coefficients, strict=True)
@@ -53,13 +56,14 @@ class _Propagate(torch.autograd.Function):
                 continue
             gather_first, transform_first = _costs(operator, weight)
             if gather_first > transform_first:
-                operator.add_product(total, x @ weight, c)
+                operator.add_product(total, product(x, weight), c)
                 continue
             gathered = operator.multiply(x)
             total.addmm_(gathered, weight, alpha=c)
             # On a tie the gradient is as cheap from x, which is held anyway.
-            if gather_first < transform_first:
+            if gather_first < transform_first and keep:
                 kept[k] = gathered
+            del gathered
         ctx.terms = list(zip(operators, coefficients, strict=True))
         ctx.save_for_backward(x, *weights, *kept)
         return total
@@ -70,20 +74,23 @@ class _Propagate(torch.autograd.Function):
         gradient = gradients[0].contiguous()
         x, *saved = ctx.saved_tensors
         weights, kept = saved[: len(ctx.terms)], saved[len(ctx.terms) :]
-        x_gradient = x.new_zeros(x.shape) if ctx.needs_input_grad[0] else None
+        x_gradient = empty(x.shape, x).zero_() if ctx.needs_input_grad[0] else None
         weight_gradients = []
         for (operator, c), weight, gathered in zip(ctx.terms, weights, kept, strict=True):
             if gathered is not None:
                 weight_gradient = gathered.T @ gradient
                 if x_gradient is not None:
-                    operator.add_product(x_gradient, gradient @ weight.T, c, transposed=True)
+                    operator.add_product(
+                        x_gradient, product(gradient, weight.T), c, transposed=True
+                    )
             else:
                 scattered = operator.multiply(gradient, transposed=True)
                 weight_gradient = scattered if x is None else x.T @ scattered
                 if x_gradient is not None:
                     x_gradient.addmm_(scattered, weight.T, alpha=c)
+                del scattered
             if c != 1:
                 shared = weight_gradient is gradient
                 weight_gradient = weight_gradient * c if shared else weight_gradient.mul_(c)
             weight_gradients.append(weight_gradient)
-        return x_gradient, None, None, gradient.sum(0), *weight_gradients
+        return x_gradient, None, None, None, gradient.sum(0), *weight_gradients

@@ -1,9 +1,10 @@
-"""Run tasks on joblib's workers, storing each as it ends and skipping those already stored."""
+"""Run tasks on local workers or a cluster, storing each as it ends and skipping those stored."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -11,6 +12,7 @@ import torch
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
+from scalenet.runs.cluster import complete_on_cluster, has_cluster
 from scalenet.runs.store import Outcome, Store, now
 from scalenet.train.model import Progress
 
@@ -31,14 +33,18 @@ def run_tasks(
 ) -> list[Outcome]:
     """One outcome a task, in order. A task that fails or kills its worker stops no other.
 
-    `workers` defaults to every core, and `joblib.parallel_config` chooses another backend. Only
-    this process touches the store, so workers need share no disk with it.
+    `workers` defaults to every core; under `on_cluster`, the cluster's workers take their place.
+    Only this process touches the store, so workers need share no disk with it.
     """
     outcomes = {i: found for i, task in enumerate(tasks) if (found := store.get(task.key))}
     pending = {i: task.call for i, task in enumerate(tasks) if i not in outcomes}
     report = progress or (lambda *_: None)
     report("Running", len(outcomes), len(tasks))
-    for index, outcome in _complete(pending, effective_n_jobs(workers or -1)):
+    if has_cluster():
+        ends = complete_on_cluster({i: partial(_attempt, i, call) for i, call in pending.items()})
+    else:
+        ends = _complete(pending, effective_n_jobs(workers or -1))
+    for index, outcome in ends:
         store.put(tasks[index].key, outcome)
         outcomes[index] = outcome
         report("Running", len(outcomes), len(tasks))

@@ -18,8 +18,6 @@ ProtocolName = Literal["h008b"]
 class GraphOptions(Options):
     """The options that only graph networks have."""
 
-    batch_size: int = Field(64, ge=1)
-    """Graphs in each step."""
     readout: Readout = "sum"
     """How the states of a graph's nodes become one vector."""
     operator: Literal["laplacian", "adjacency"] = "laplacian"
@@ -35,6 +33,8 @@ class GraphSettings(TrainSettings, NetworkSettings, GraphOptions):
 
     model: str = "auto"
     """The model's name."""
+    batch_size: int = Field(64, ge=1)
+    """Graphs in each step."""
     protocol: ProtocolName | None = None
     """Train as H008-b did: float64, one Adam step a graph, and the final weights."""
 

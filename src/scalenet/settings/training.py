@@ -30,3 +30,12 @@ class TrainSettings(Options):
     """Seed of the split, the first weights and the dropout masks."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where networks run; `auto` takes a GPU if there is one."""
+
+
+class BatchSettings(Options):
+    """How a node network meets a graph that may not fit in memory."""
+
+    batch_size: int | None = Field(None, ge=0)
+    """Nodes in a step, or 0 for the whole graph; by default memory decides. For graphs, 64."""
+    fanout: int = Field(16, ge=1)
+    """In a mini-batch of nodes, the most neighbours that a node reads in one hop."""

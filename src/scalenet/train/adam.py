@@ -22,6 +22,10 @@ class Adam:
             if p.requires_grad
         ]
 
+    def state(self) -> list[Tensor]:
+        """Its own tensors, not copies."""
+        return [tensor for _, *tensors in self._slots for tensor in tensors]
+
     @torch.no_grad()
     def step(self, learning_rate: float) -> None:
         """Update each parameter that has a gradient, and clear that gradient."""

@@ -1,6 +1,6 @@
 """Training a node network on the whole graph, one step an epoch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -10,16 +10,20 @@ from torch.nn.functional import cross_entropy
 from scalenet.graph import Indices
 from scalenet.nn.network import Network
 from scalenet.ops.flow import Flow, Request, Router
+from scalenet.scales.chain import Chain
 from scalenet.settings.training import TrainSettings
 from scalenet.train.loop import Validation
 from scalenet.train.metrics import class_weights, score
 from scalenet.train.model import NodeData
 
 
-def route(network: Network, data: NodeData, *, training: bool) -> Router:
+def route(
+    network: Network, data: NodeData, chains: Sequence[Chain] = (), *, training: bool
+) -> Router:
+    """`chains` are the network's matrices, if they have been made already."""
     weight = next(network.parameters())
     return Router(
-        network.matrices(data.adjacency),
+        chains or network.matrices(data.adjacency),
         data.features,
         network.settings.layers,
         merge_twins=not (training and network.settings.dropout),
@@ -41,6 +45,7 @@ class FullBatch:
         train: Indices,
         val: Indices,
         settings: TrainSettings,
+        chains: Sequence[Chain] = (),
     ) -> None:
         self._network, self._metric = network, settings.metric
         self._modules = list(network.modules())
@@ -57,7 +62,7 @@ class FullBatch:
         else:
             requests = [Request(train, all_rows=network.settings.batch_norm)]
             requests += [Request(val)] if len(val) else []
-        self._flows: list[Flow] = route(network, data, training=True).flows(*requests)
+        self._flows: list[Flow] = route(network, data, chains, training=True).flows(*requests)
         self._pending: Tensor | None = None
 
     def losses(self) -> Iterator[Tensor]:

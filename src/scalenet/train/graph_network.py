@@ -34,7 +34,7 @@ def build_network(settings: GraphSettings, n_features: int, n_classes: int) -> G
 def _placed(network: GraphNetwork, generator: torch.Generator) -> GraphNetwork:
     device = choose_device(network.settings.device)
     mask_seed = int(torch.randint(2**32, (), generator=generator))
-    network.mask_generator = torch.Generator(device).manual_seed(mask_seed)
+    network.mask_generator = torch.Generator().manual_seed(mask_seed)  # the same masks on a GPU
     return network.to(device, torch.float64 if network.settings.protocol else torch.float32)
 
 

@@ -1,9 +1,9 @@
 """The one training loop. It sees losses and validation scores, and never a label."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, Protocol, Self
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from scalenet.errors import InputError
 from scalenet.settings.training import TrainSettings
 from scalenet.train.adam import Adam
+from scalenet.train.checkpoints import Checkpoint, Snapshot
 from scalenet.train.model import Progress
 
 # A loss counts as lower only by this share, as in torch's ReduceLROnPlateau.
@@ -26,7 +27,10 @@ class Task(Protocol):
     """A source of batches. It puts its module in training or evaluation mode as needed."""
 
     def losses(self) -> Iterator[Tensor]:
-        """One epoch. The weights are updated after each loss."""
+        """One epoch. The weights are updated after each loss.
+
+        A loss that needs no gradient has left its gradient in the parameters already.
+        """
 
     def validate(self) -> Validation | None:
         """None if there is nothing to validate on; the last weights are then kept."""
@@ -42,6 +46,11 @@ class History:
     best_epoch: int = 0
     """The number of epochs behind the weights that were kept."""
 
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        validations = [Validation(*pair) for pair in values["validations"]]
+        return cls(**{**values, "validations": validations})
+
 
 def train(
     module: nn.Module,
@@ -49,33 +58,66 @@ def train(
     settings: TrainSettings,
     progress: Progress | None = None,
     schedule: Sequence[float] | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> History:
     """Leave `module` with the weights of its best validation score.
 
     A `schedule` gives each epoch's learning rate, in place of the settings' epochs and plateau.
     """
-    optimiser = Adam(module.parameters(), settings.weight_decay)
-    history, plateau, best = History(), _Plateau(settings), _Best(module, settings)
+    run = _Run(module, settings)
+    if checkpoint and (saved := checkpoint.load(next(module.parameters()).device)):
+        run.resume(saved)
+    history = run.history
     epochs = settings.epochs if schedule is None else len(schedule)
-    for epoch in range(1, epochs + 1):
-        learning_rate = plateau.learning_rate if schedule is None else schedule[epoch - 1]
+    while not run.over:
+        epoch = len(history.losses) + 1
+        learning_rate = run.plateau.learning_rate if schedule is None else schedule[epoch - 1]
         history.learning_rates.append(learning_rate)
-        history.losses.append(_run_epoch(task, optimiser, learning_rate, epoch))
+        history.losses.append(_run_epoch(task, run.optimiser, learning_rate, epoch))
         if progress:
             progress("Training", epoch, epochs)
-        if (validation := task.validate()) is None:
-            history.best_epoch = epoch
-            continue
-        _require_finite(validation.loss, epoch)
-        history.validations.append(validation)
-        plateau.observe(validation.loss)
-        if best.offer(validation):
-            history.best_epoch = epoch
-        elif epoch - history.best_epoch >= settings.patience:
-            break
-    best.restore()
+        run.observe(task.validate(), epoch)
+        run.over = epoch == epochs or epoch - history.best_epoch >= settings.patience
+        if checkpoint:
+            checkpoint.offer(run.snapshot, last=run.over)
+    run.best.restore()
     module.eval()
     return history
+
+
+class _Run:
+    """Everything that passes from one epoch to the next."""
+
+    def __init__(self, module: nn.Module, settings: TrainSettings) -> None:
+        self.optimiser = Adam(module.parameters(), settings.weight_decay)
+        self.history, self.plateau, self.best = (
+            History(),
+            _Plateau(settings),
+            _Best(module, settings),
+        )
+        self.over = False
+        self._live = [*module.state_dict().values(), *self.optimiser.state()]
+
+    def observe(self, validation: Validation | None, epoch: int) -> None:
+        if validation is not None:
+            _require_finite(validation.loss, epoch)
+            self.history.validations.append(validation)
+            self.plateau.observe(validation.loss)
+        if validation is None or self.best.offer(validation):
+            self.history.best_epoch = epoch
+
+    def snapshot(self) -> Snapshot:
+        values = asdict(self.history), vars(self.plateau), self.best.rank, self.over
+        return [*self._live, *self.best.copies], values
+
+    @torch.no_grad()
+    def resume(self, snapshot: Snapshot) -> None:
+        tensors, (history, plateau, rank, self.over) = snapshot
+        for tensor, saved in zip(self._live, tensors, strict=False):
+            tensor.copy_(saved)
+        self.best.copies, self.best.rank = tensors[len(self._live) :], tuple(rank)
+        self.history = History.from_json(history)
+        vars(self.plateau).update(plateau)
 
 
 def _run_epoch(task: Task, optimiser: Adam, learning_rate: float, epoch: int) -> float:
@@ -83,7 +125,8 @@ def _run_epoch(task: Task, optimiser: Adam, learning_rate: float, epoch: int) ->
     for loss in task.losses():
         total, steps = total + loss.item(), steps + 1
         _require_finite(total, epoch)
-        loss.backward()
+        if loss.requires_grad:
+            loss.backward()
         optimiser.step(learning_rate)
     return total / steps
 
@@ -116,21 +159,21 @@ class _Best:
 
     def __init__(self, module: nn.Module, settings: TrainSettings) -> None:
         self._live = list(module.state_dict().values())
-        self._copies: list[Tensor] = []
+        self.copies: list[Tensor] = []
         self._loss_breaks_ties = settings.ties == "loss"
-        self._rank = (-math.inf, -math.inf)
+        self.rank = (-math.inf, -math.inf)
 
     def offer(self, validation: Validation) -> bool:
         # A score is undefined when, say, ROC AUC meets one class; the loss then decides.
         undefined = math.isnan(validation.score)
         tie_break = -validation.loss if self._loss_breaks_ties or undefined else 0
         rank = (0 if undefined else validation.score, tie_break)
-        if rank <= self._rank:
+        if rank <= self.rank:
             return False
-        self._rank, self._copies = rank, [tensor.clone() for tensor in self._live]
+        self.rank, self.copies = rank, [tensor.clone() for tensor in self._live]
         return True
 
     @torch.no_grad()
     def restore(self) -> None:
-        for tensor, copy in zip(self._live, self._copies, strict=False):
+        for tensor, copy in zip(self._live, self.copies, strict=False):
             tensor.copy_(copy)

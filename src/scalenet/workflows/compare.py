@@ -12,6 +12,7 @@ from scalenet.io.atomic import check_writable, staged
 from scalenet.report.sections import to_markdown
 from scalenet.report.study import sections
 from scalenet.report.study_page import study_report
+from scalenet.runs.cluster import on_cluster
 from scalenet.runs.store import files_digest, json_digest
 from scalenet.settings.study import DEFAULT_STORE, Study
 from scalenet.study.definition import BUNDLED, at_hand, find_study, override, read_study
@@ -39,6 +40,7 @@ def compare(
     overwrite: bool = False,
     store: File = DEFAULT_STORE,
     workers: int | None = None,
+    cluster: str | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> StudyResult:
@@ -52,6 +54,8 @@ def compare(
     targets = _targets(json=output, md=markdown, html=report)
     if workers is not None and workers < 1:
         raise InputError(f"workers={workers}: should be 1 or more.")
+    if workers is not None and cluster is not None:
+        raise InputError("A cluster has its own workers: give --workers or --cluster, not both.")
     written, folder, identity = _find(study, Path(store))
     if datasets is None:
         written = at_hand(written)
@@ -72,8 +76,9 @@ def compare(
 
         plan = Plan(stated, folder)
         results = _Results(targets, overwrite, Path(store), [as_json(stated), plan.digest()])
-        registration = record()
-        runs = plan.run(Path(store) / "runs", workers, progress)
+        with on_cluster(cluster):
+            registration = record()
+            runs = plan.run(Path(store) / "runs", workers, progress)
     else:
         if unused := [*options, *(name for name in ("seeds", "protocol") if name in given)]:
             raise InputError(f"With scores nothing is trained, so {unused[0]!r} does not apply.")

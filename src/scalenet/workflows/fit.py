@@ -12,8 +12,9 @@ from scalenet.report.fit import score_sections, training_lines
 from scalenet.report.fit_page import fit_report
 from scalenet.report.sections import Section
 from scalenet.settings.evaluation import EvaluationSettings, OutputSettings
+from scalenet.train.checkpoints import checkpoints
 from scalenet.train.model import Progress
-from scalenet.workflows.fit_folder import write_folder
+from scalenet.workflows.fit_folder import checkpoint_folder, write_folder
 
 
 def fit_into(
@@ -27,7 +28,8 @@ def fit_into(
     classifier: Any = kind(**options)
     if output.embeddings:
         check_embeds(classifier)
-    classifier.fit(graph, progress=progress)
+    with checkpoints(checkpoint_folder(output)):
+        classifier.fit(graph, progress=progress)
     predictions = classifier.predictions(graph)
     evaluation = {name: options[name] for name in options.keys() & EvaluationSettings.model_fields}
     metrics = {

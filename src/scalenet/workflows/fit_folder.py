@@ -60,6 +60,11 @@ def write_folder(
     return [*notes, f"Wrote {', '.join(path.name for path in paths)} in {folder}"]
 
 
+def checkpoint_folder(output: OutputSettings) -> Path:
+    """The same when a command is run again, as a numbered folder would not be."""
+    return (output.output or _DEFAULT_PARENT) / "checkpoints"
+
+
 def _folder(output: OutputSettings) -> Path:
     numbered = (_DEFAULT_PARENT / f"fit-{number}" for number in count(1))
     return output.output or next(folder for folder in numbered if not folder.exists())

@@ -1,0 +1,98 @@
+"""Sending tasks to a Dask cluster, which schedules them and repeats those of a worker that dies."""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
+from threading import Lock
+from typing import Any, TypeAlias
+
+from scalenet.errors import InputError
+from scalenet.runs.store import Outcome, now, versions
+
+Attempt: TypeAlias = Callable[[], tuple[int, Outcome]]
+
+_SECONDS_TO_CONNECT = 10
+# Each task carries its data, so the scheduler is handed only a few at a time.
+_TASKS_A_WORKER = 2
+
+_CLIENT: ContextVar[Any] = ContextVar("cluster", default=None)
+# Torch's thread count and global generator belong to a process, which may have several threads.
+_ONE_AT_A_TIME = Lock()
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Within this block studies and grid searches run on the Dask scheduler at `address`.
+
+    None changes nothing.
+    """
+    if address is None:
+        yield
+        return
+    with _connect(address) as client:
+        token = _CLIENT.set(client)
+        try:
+            yield
+        finally:
+            _CLIENT.reset(token)
+
+
+def has_cluster() -> bool:
+    return _CLIENT.get() is not None
+
+
+def complete_on_cluster(attempts: Mapping[int, Attempt]) -> Iterator[tuple[int, Outcome]]:
+    """Each attempt's number and outcome, as it ends."""
+    from distributed import KilledWorker, as_completed
+
+    client, waiting, numbers = _CLIENT.get(), iter(attempts), {}
+    running = as_completed(loop=client.loop)
+
+    def top_up() -> None:
+        room = _TASKS_A_WORKER * max(1, len(client.nthreads())) - len(numbers)
+        for number in islice(waiting, max(0, room)):
+            future = client.submit(_on_worker, attempts[number], versions(), pure=False)
+            numbers[future.key] = number
+            running.add(future)
+
+    try:
+        top_up()
+        for future in running:
+            try:
+                _, outcome = future.result()
+            except KilledWorker:
+                error = "Every worker that ran it died, perhaps for lack of memory."
+                outcome = Outcome(None, error, 0.0, now())
+            yield numbers.pop(future.key), outcome
+            top_up()
+    except (CancelledError, ConnectionError, TimeoutError) as error:
+        raise InputError(
+            f"The cluster went away ({error}). Finished runs are stored: run the same again."
+        ) from None
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A cluster needs Dask: pip install 'scalenet-gnn[cluster]'.") from None
+    if not address.strip():
+        raise InputError("The cluster's address is empty. Write it as tcp://HOST:8786.")
+    try:
+        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None
+
+
+def _on_worker(attempt: Attempt, expected: Mapping[str, str]) -> tuple[int, Outcome]:
+    """Results are stored under the caller's versions, so a worker must have the same."""
+    if differing := [name for name, found in versions().items() if found != expected.get(name)]:
+        name = differing[0]
+        raise InputError(
+            f"A worker has {name} {versions()[name]}, and this machine {expected.get(name)}. "
+            "Install the same versions on both."
+        )
+    with _ONE_AT_A_TIME:
+        return attempt()
