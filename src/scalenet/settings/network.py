@@ -75,7 +75,7 @@ class BaselineSettings(Options):
     """The options that only some of ScaleNet's rivals have."""
 
     order: int = Field(1, ge=1, le=16)
-    """The degree of a Chebyshev filter, or the highest order of an inception model's proximities."""
+    """The degree of a Chebyshev filter, or an inception model's highest order."""
     steps: int = Field(10, ge=1, le=100)
     """For `appnp`: steps of propagation."""
     teleport: float = Field(0.1, ge=0.01, le=1)

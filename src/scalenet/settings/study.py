@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     ValidationError,
@@ -29,6 +30,33 @@ METRICS: tuple[Metric, ...] = get_args(Metric)
 Outcome = Literal["confirmed", "refuted", "inconclusive"]
 Level = Annotated[float, Field(gt=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Search = dict[str, dict[str, Any]]
+
+
+def _count_or_list(given: Any) -> Any:
+    return range(min(given, MOST_SEEDS + 1)) if type(given) is int else given
+
+
+def _distinct(seeds: tuple[int, ...]) -> tuple[int, ...]:
+    _refuse_repeats(seeds)
+    return tuple(sorted(seeds))
+
+
+Seeds = Annotated[
+    tuple[Seed, ...],
+    Field(min_length=1, max_length=MOST_SEEDS),
+    BeforeValidator(_count_or_list),
+    AfterValidator(_distinct),
+]
+
+
+class Handicaps(Options):
+    """Ways in which a study can make a node task harder."""
+
+    imbalance: float | None = Field(None, ge=1)
+    """Drop training labels until the largest class has this many times those of the smallest."""
+    zero_input: bool = False
+    """Replace the nodes' features by zeros."""
 
 
 class Arm(Options):
@@ -40,6 +68,8 @@ class Arm(Options):
     """Your own torch module, as `file.py:Class` or `package.module:Class`."""
     arguments: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments for the module's constructor."""
+    search: bool = True
+    """Whether the arm takes part in the study's search."""
     options: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="before")
@@ -69,6 +99,12 @@ class Dataset(Options):
     """The protocol for this dataset, in place of the study's."""
     training: dict[str, Any] = Field(default_factory=dict)
     """Options of `fit` for every arm on this dataset."""
+    seeds: Seeds | None = None
+    """The seeds for this dataset, in place of the study's."""
+    search: Search = Field(default_factory=dict)
+    """Candidates for this dataset, besides the study's and in place of those of the same name."""
+    optional: bool = False
+    """Leave a named dataset out unless it is in the download cache, or asked for by a flag."""
     published: dict[str, float] = Field(default_factory=dict)
     """Each arm's score as published elsewhere, to print beside the measured one."""
     reading: dict[str, Any] = Field(default_factory=dict)
@@ -128,11 +164,15 @@ class Study(Options):
     arms: dict[str, Arm] = Field(default_factory=dict)
     groups: dict[str, Annotated[tuple[str, ...], Field(min_length=1)]] = Field(default_factory=dict)
     """Sets of arms that a hypothesis can name; a group scores the mean of its arms."""
-    seeds: tuple[Seed, ...] = Field(tuple(range(10)), min_length=1, max_length=MOST_SEEDS)
+    seeds: Seeds = tuple(range(10))
     protocol: ProtocolName | None = None
     """Train and split as this protocol does, rather than as `fit` does."""
     training: dict[str, Any] = Field(default_factory=dict)
     """Options of `fit` for every arm."""
+    search: Search = Field(default_factory=dict)
+    """Named sets of options. Each arm gets the one with its best validation score on one seed."""
+    agreement: bool = False
+    """For each pair of arms, also measure how often they predict the same class for a test node."""
     metric: Metric = "accuracy"
     """The test score that is compared, and the validation score that choices are made for."""
     family: Literal["dataset", "study", "hypotheses"] = "dataset"
@@ -174,17 +214,6 @@ class Study(Options):
         _refuse_repeats(names)
         return dict(zip(names, entries, strict=True))
 
-    @field_validator("seeds", mode="before")
-    @classmethod
-    def _count_or_list(cls, given: Any) -> Any:
-        return range(min(given, MOST_SEEDS + 1)) if type(given) is int else given
-
-    @field_validator("seeds")
-    @classmethod
-    def _distinct(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
-        _refuse_repeats(seeds)
-        return tuple(sorted(seeds))
-
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
         if clash := self.groups.keys() & self.arms.keys():
@@ -214,7 +243,7 @@ class Study(Options):
 def shared_options() -> type[Options]:
     """The options of `fit`, for nodes or for graphs, that have no flag of a study's own."""
     shares = {name: EvaluationSettings.model_fields[name] for name in SPLIT_SHARES}
-    every = GraphSettings.model_fields | Settings.model_fields | shares
+    every = GraphSettings.model_fields | Settings.model_fields | shares | Handicaps.model_fields
     own = ("model", "protocol", "seed", "metric", "epochs")
     fields: dict[str, Any] = {n: (it.annotation, it) for n, it in every.items() if n not in own}
     return create_model("SharedOptions", __base__=Options, **fields)

@@ -28,6 +28,8 @@ class Summary:
     parameters: int | None
     loss: float | None
     published: float | None
+    candidate: str | None = None
+    imbalance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Comparison:
     median_difference: float
     sign_effect: float
     difference_of_medians: float
+    agreement: float | None = None
+    """The share of test nodes that the two put in the same class, right or wrong."""
 
     def reversed(self) -> Self:
         effects = ("rank_biserial", "median_difference", "sign_effect", "difference_of_medians")
@@ -92,6 +96,8 @@ def summarise(study: Study, runs: Sequence[Run]) -> list[Summary]:
                 parameters=None if parameters is None else round(parameters),
                 loss=known_median(run.loss for run in own),
                 published=entry.published.get(name),
+                candidate=own[0].candidate if own else None,
+                imbalance=known_median(run.imbalance for run in own),
             )
             summaries.append(summary)
     return summaries
@@ -107,7 +113,7 @@ def compare_pairs(study: Study, runs: Sequence[Run]) -> list[Comparison]:
             run.n_test / run.n_train for run in sized if run.n_test and run.n_train
         )
         families.setdefault(dataset if study.family == "dataset" else None, []).extend(
-            _compare(dataset, a, b, paired, ratio or ASSUMED_TEST_TO_TRAIN)
+            _compare(dataset, a, b, paired, ratio or ASSUMED_TEST_TO_TRAIN, _agreement(sized, a, b))
             for a, b in _pairs(study, dataset)
         )
     corrected = []
@@ -132,8 +138,22 @@ def _pairs(study: Study, dataset: str) -> list[tuple[str, str]]:
     return list(once.values())
 
 
+def _agreement(runs: Sequence[Run], a: str, b: str) -> float | None:
+    first, second = (
+        {run.seed: run.predictions for run in runs if run.model == arm and run.predictions}
+        for arm in (a, b)
+    )
+    shares = [np.equal(first[seed], second[seed]).mean() for seed in first if seed in second]
+    return float(np.mean(shares)) if shares else None
+
+
 def _compare(
-    dataset: str, a: str, b: str, paired: PairedScores, test_to_train: float
+    dataset: str,
+    a: str,
+    b: str,
+    paired: PairedScores,
+    test_to_train: float,
+    agreement: float | None,
 ) -> Comparison | None:
     first, second = paired.of(a, b)
     if not len(first):
@@ -155,4 +175,5 @@ def _compare(
         median_difference=float(np.median(gaps)),
         sign_effect=statistics.sign_effect(gaps),
         difference_of_medians=float(np.median(first) - np.median(second)),
+        agreement=agreement,
     )

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from scalenet.errors import InputError, unknown_name
+from scalenet.io.datasets import DATASETS
+from scalenet.io.download import cache_folder
 from scalenet.settings.base import Options
 from scalenet.settings.graph_reading import GroupSettings
 from scalenet.settings.reading import ReadSettings
-from scalenet.settings.study import Study
+from scalenet.settings.study import Dataset, Study
 
 READING_OPTIONS = (*ReadSettings.model_fields, *GroupSettings.model_fields)
 FILE_OPTIONS = ("nodes", "tokens", "graphs")
@@ -68,19 +70,40 @@ def override(
     reading |= {name: anchored(reading[name]) for name in FILE_OPTIONS if name in reading}
     training = {name: value for name, value in options.items() if name not in reading}
 
-    def yielding(entry: Any, table: str) -> Any:
-        own = getattr(entry, table)
-        return _with(entry, table, {name: own[name] for name in own if name not in training})
+    def yielding(own: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: own[name] for name in own if name not in training}
+
+    def overridden(entry: Dataset) -> Dataset:
+        changes = {
+            "training": yielding(entry.training),
+            "search": {name: yielding(it) for name, it in entry.search.items()},
+            "reading": entry.reading | reading,
+            "seeds": None if "seeds" in given else entry.seeds,
+        }
+        return entry.model_copy(update=changes)
 
     study = study.changed(**_still_meaningful(study, fields) | fields)
     return study.changed(
         training=study.training | training,
-        arms={name: yielding(arm, "options") for name, arm in study.arms.items()},
-        datasets={
-            name: _with(yielding(entry, "training"), "reading", entry.reading | reading)
-            for name, entry in study.datasets.items()
-        },
+        search={name: yielding(it) for name, it in study.search.items()},
+        arms={name: _with(it, "options", yielding(it.options)) for name, it in study.arms.items()},
+        datasets={name: overridden(entry) for name, entry in study.datasets.items()},
     )
+
+
+def at_hand(study: Study) -> Study:
+    """The study without its optional datasets that would have to be downloaded."""
+
+    def is_missing(name: Any) -> bool:
+        files = DATASETS[name].files if isinstance(name, str) and name in DATASETS else ()
+        return not all((cache_folder(name) / file.file_name).exists() for file in files)
+
+    datasets = {
+        name: entry
+        for name, entry in study.datasets.items()
+        if not (entry.optional and is_missing(name if entry.data is None else entry.data))
+    }
+    return study.changed(**_still_meaningful(study, {"datasets": datasets}), datasets=datasets)
 
 
 def _still_meaningful(study: Study, fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,6 +120,7 @@ def _still_meaningful(study: Study, fields: Mapping[str, Any]) -> dict[str, Any]
         "control": None if study.control in gone else study.control,
         "groups": {name: arms for name, arms in study.groups.items() if name not in gone},
         "hypotheses": hypotheses,
+        "family": "dataset" if study.family == "hypotheses" and not hypotheses else study.family,
         "decisions": [row for row in study.decisions if row.when.keys() <= hypotheses.keys()],
     }
 

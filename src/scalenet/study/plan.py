@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from scalenet.errors import InputError, unknown_name
 from scalenet.graph import Graph
@@ -25,6 +25,7 @@ from scalenet.study.records import Run
 from scalenet.train.model import Progress
 
 _SET_BY_THE_STUDY = {"seed": "seeds", "split_index": "seeds", "metric": "metric"}
+_OF_THE_SPLIT = (*SPLIT_SHARES, "imbalance")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,15 @@ class _Entry:
     splits: dict[int, int | None]
     """The stored split of each of the task's seeds."""
     task: Task
+    candidate: str | None
+
+    @property
+    def digest(self) -> str:
+        return json_digest(self.task.key)
+
+
+_Candidates: TypeAlias = list[list[_Entry]]
+"""One arm on one dataset: its entries under each set of options that a search may choose."""
 
 
 class Plan:
@@ -49,27 +59,45 @@ class Plan:
                     factory = UserModule(arm.module, arm.arguments, folder)
                     self._modules[name] = factory, factory.fingerprint()
         self._taken: set[str] = set()
-        self._entries = [entry for name in study.datasets for entry in self._entries_of(name)]
-        shared = set(study.training).union(*(entry.training for entry in study.datasets.values()))
+        self._arms = [arm for name in study.datasets for arm in self._arms_on(name)]
+        holders: list[Study | Dataset] = [study, *study.datasets.values()]
+        tables = [table for it in holders for table in (it.training, *it.search.values())]
+        shared = {option for table in tables for option in table}
         for option in sorted(shared - self._taken):
-            if option in shared_options().model_fields or option == "epochs":
+            if option not in shared_options().model_fields and option != "epochs":
+                raise unknown_name("option", option, sorted(self._taken))
+            # A search is written for many arms, of which a flag may have left a few.
+            if any(option in it.training for it in holders):
                 raise InputError(f"None of the arms has the option {option!r}.")
-            raise unknown_name("option", option, sorted(self._taken))
 
     def digest(self) -> str:
         """Equal for two plans that train the same runs."""
-        return json_digest([entry.task.key for entry in self._entries])
+        return json_digest([it.task.key for arm in self._arms for entries in arm for it in entries])
 
     def run(self, store: Path, workers: int | None, progress: Progress | None) -> list[Run]:
-        tasks = [entry.task for entry in self._entries]
-        outcomes = run_tasks(tasks, Store(store), workers, progress)
-        pairs = zip(self._entries, outcomes, strict=True)
-        runs = [run for entry, outcome in pairs for run in self._runs_of(entry, outcome)]
+        outcomes: dict[str, Outcome] = {}
+
+        def complete(entries: list[_Entry]) -> None:
+            # Arms or candidates that come to the same settings share one run.
+            tasks = {it.digest: it.task for it in entries if it.digest not in outcomes}
+            if tasks:
+                found = run_tasks(list(tasks.values()), Store(store), workers, progress)
+                outcomes.update(zip(tasks, found, strict=True))
+
+        def validation(entries: list[_Entry]) -> Any:
+            result = outcomes[entries[0].digest].result
+            return result[0]["validation"] if result else []
+
+        complete([entries[0] for arm in self._arms if len(arm) > 1 for entries in arm])
+        best = (max(arm, key=validation) if len(arm) > 1 else arm[0] for arm in self._arms)
+        chosen = [entry for entries in best for entry in entries]
+        complete(chosen)
+        runs = [run for entry in chosen for run in self._runs_of(entry, outcomes[entry.digest])]
         if all(run.error for run in runs):
             raise InputError(f"Every run failed, the first ({runs[0].model}) with {runs[0].error}")
         return runs
 
-    def _entries_of(self, dataset: str) -> Iterator[_Entry]:
+    def _arms_on(self, dataset: str) -> Iterator[_Candidates]:
         entry = self._study.datasets[dataset]
         protocol = entry.protocol or self._study.protocol
         data = _read(dataset, entry, self._folder)
@@ -77,29 +105,39 @@ class Plan:
             jobs = (
                 GraphJobs(data, protocol)
                 if isinstance(data, GraphSet)
-                else NodeJobs(data, protocol)
+                else NodeJobs(data, protocol, self._study.agreement)
             )
+            search = self._study.search | entry.search
+            if fixed := [it for it in _OF_THE_SPLIT if any(it in each for each in search.values())]:
+                raise InputError(f"Arms share their splits, so {fixed[0]!r} cannot be searched.")
+            if isinstance(data, GraphSet) and (search or self._study.agreement):
+                raise InputError("'search' and 'agreement' are for node classification.")
         for name, arm in self._study.arms.items():
             module, code = self._modules.get(name, (None, None))
             with _about(f"The arm {name!r} on {dataset!r}"):
-                options = self._options(name, arm, entry, jobs)
-                for job in jobs.of_arm(options, module, self._study.seeds):
-                    key = {"data": jobs.digest, "module": code, "settings": job.settings}
-                    splits = {seed: stored_split(data, seed) for seed in job.seeds}
-                    yield _Entry(dataset, name, splits, Task({**key, "seeds": job.seeds}, job.call))
+                candidates: _Candidates = []
+                for candidate in search if search and arm.search else [None]:
+                    shared = self._study.training | entry.training | search.get(candidate or "", {})
+                    options, entries = self._options(name, arm, shared, jobs), []
+                    for job in jobs.of_arm(options, module, entry.seeds or self._study.seeds):
+                        key = {"data": jobs.digest, "module": code, "settings": job.settings}
+                        task = Task({**key, "seeds": job.seeds}, job.call)
+                        splits = {seed: stored_split(data, seed) for seed in job.seeds}
+                        entries.append(_Entry(dataset, name, splits, task, candidate))
+                    candidates.append(entries)
+            yield candidates
 
     def _options(
-        self, name: str, arm: Arm, dataset: Dataset, jobs: NodeJobs | GraphJobs
+        self, name: str, arm: Arm, shared: dict[str, Any], jobs: NodeJobs | GraphJobs
     ) -> dict[str, Any]:
-        """The arm's own options, over those of the dataset and the study that it takes."""
+        """The arm's own options, over the shared ones that it takes."""
         model = (arm.model or name) if arm.module is None else None
         takes = jobs.options_of(model)
         self._taken |= takes
-        shared = self._study.training | dataset.training
         for option, key in _SET_BY_THE_STUDY.items():
             if option in shared | arm.options:
                 raise InputError(f"{option!r} follows from the study's {key!r}: set that instead.")
-        for option in SPLIT_SHARES:
+        for option in _OF_THE_SPLIT:
             if option in arm.options:
                 raise InputError(f"Arms share their splits, so {option!r} goes under 'training'.")
         options = {option: shared[option] for option in shared if option in takes} | arm.options
@@ -111,7 +149,7 @@ class Plan:
         for (seed, split), found in zip(entry.splits.items(), results, strict=True):
             if outcome.result and metric not in found["scores"]:
                 found = {**found, "error": f"Its test labels give no {metric}."}
-            run = Run(entry.dataset, entry.arm, seed, split, **found)
+            run = Run(entry.dataset, entry.arm, seed, split, **found, candidate=entry.candidate)
             seconds = outcome.seconds / count
             yield replace(run, seconds=seconds, finished=outcome.finished, reused=outcome.reused)
 

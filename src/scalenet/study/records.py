@@ -32,6 +32,14 @@ class Run:
     loss: float | None = None
     """The mean training loss over the last epoch."""
     epochs: int | None = None
+    validation: Sequence[float] | None = None
+    """The validation score, then a number to settle ties: all that a search sees of a run."""
+    candidate: str | None = None
+    """The set of options that the search chose."""
+    imbalance: float | None = None
+    """After labels were dropped, the largest training class over the smallest."""
+    predictions: Sequence[int] | None = None
+    """For the test nodes, if the study measures agreement."""
     seconds: float | None = None
     finished: str | None = None
     reused: bool = False
