@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from toy_graph_sets import needs_data
 
-from scalenet import InputError, read_graph_set
+from scalenet import InputError, load_dataset, read_graph, read_graph_set
 from scalenet.io import graph_sets
 
 # Graph 1 is 1 -> 2, listed twice, and the lone node 4. Graph 2 is 5 -> 3.
@@ -101,7 +101,7 @@ def test_any_tu_set_by_name_is_downloaded_once(site, tmp_path):
     archive = shutil.make_archive(site / "TOY", "zip", write_tu(tmp_path / "z" / "TOY").parent)
     check_toy(read_graph_set("tu:TOY"))
     Path(archive).unlink()
-    assert read_graph_set("tu:TOY").name == "toy"
+    assert load_dataset("tu:TOY").name == "toy"
 
 
 @pytest.mark.parametrize("body", [b"<html>Log in</html>", b"PK\3\4 cut short", None])
@@ -120,6 +120,10 @@ def test_wrong_names(site):
         read_graph_set("tu:../up")
     with pytest.raises(InputError, match="--label is for tables"):
         read_graph_set("mutag", label="y")
+    with pytest.raises(InputError, match="would be tu:ENZYMES"):
+        read_graph("ENZYMES")
+    with pytest.raises(InputError, match="a set of graphs, not one graph"):
+        read_graph("mutag")
 
 
 @needs_data

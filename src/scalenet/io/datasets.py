@@ -10,8 +10,10 @@ import pandas as pd
 
 from scalenet.errors import unknown_name
 from scalenet.graph import Graph, Split
+from scalenet.graph_set import GraphSet
 from scalenet.io.arrays import graph_from_arrays, read_npz
 from scalenet.io.download import Remote, fetch
+from scalenet.io.graph_sets import GRAPH_SETS, read_graph_set, tu_name
 from scalenet.settings.reading import ReadSettings
 
 _SPLITS = 10
@@ -26,13 +28,15 @@ class Dataset:
     files: tuple[Remote, ...]
 
 
-def load_dataset(name: str) -> Graph:
-    """A public dataset with its ten splits, downloaded on first use.
+def load_dataset(name: str) -> Graph | GraphSet:
+    """A public node dataset with its ten splits, or a TU set of graphs, downloaded on first use.
 
     The environment variable `SCALENET_DATA` names the download cache.
     """
+    if tu_name(name):
+        return read_graph_set(name)
     if name not in DATASETS:
-        raise unknown_name("dataset", name, DATASETS)
+        raise unknown_name("dataset", name, [*DATASETS, *GRAPH_SETS])
     dataset = DATASETS[name]
     return replace(dataset.read(*(fetch(name, file) for file in dataset.files)), name=name)
 

@@ -1,7 +1,7 @@
 """One way in for every kind of graph set: a TU set by name or path, or tables."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -31,12 +31,18 @@ def is_graph_set(data: Any) -> bool:
     """Whether `data` is a graph set whatever the options: a TU set's name, folder or zip."""
     if not isinstance(data, str | PathLike):
         return isinstance(data, GraphSet)
-    return _tu_name(data) is not None or holds_tu_set(Path(data).expanduser())
+    return tu_name(data) is not None or holds_tu_set(Path(data).expanduser())
 
 
 def names_graph_set(data: Any, options: Mapping[str, Any]) -> bool:
     """Whether `data`, read with these options, is many graphs rather than one."""
     return bool(options.keys() & GroupSettings.model_fields) or is_graph_set(data)
+
+
+def unknown_data(kind: str, word: str, others: Iterable[str]) -> InputError:
+    """The error for a word that is neither a file, nor a graph set, nor one of `others`."""
+    error = unknown_name(kind, word, [*others, *GRAPH_SETS])
+    return InputError(f"{error} A TU set of that name would be {TU_PREFIX}{word}.")
 
 
 def read_graph_set(data: Any, **options: Any) -> GraphSet:
@@ -70,8 +76,7 @@ def _read(data: Any, options: dict[str, Any], lenient: bool) -> GraphSet:
             raise InputError(f"--{foreign[0].replace('_', '-')} is for tables, not for a TU set.")
         return replace(_read_tu_set(data, settings), reading=reading)
     if isinstance(data, str) and data.replace("-", "_").isidentifier() and not Path(data).exists():
-        error = unknown_name("graph set or file", data, GRAPH_SETS)
-        raise InputError(f"{error} Any other TU set is {TU_PREFIX}NAME.")
+        raise unknown_data("graph set or file", data, ())
     if column is None:
         raise InputError(
             "This is no TU set. To read tables as many graphs, name the column that says which "
@@ -84,8 +89,8 @@ def _read(data: Any, options: dict[str, Any], lenient: bool) -> GraphSet:
     )
 
 
-def _tu_name(data: str | PathLike[str]) -> str | None:
-    """The name as the TU site spells it."""
+def tu_name(data: str | PathLike[str]) -> str | None:
+    """The name as the TU site spells it, or None if `data` is no such name."""
     if not isinstance(data, str):
         return None
     name = data.removeprefix(TU_PREFIX)
@@ -95,7 +100,7 @@ def _tu_name(data: str | PathLike[str]) -> str | None:
 
 
 def _read_tu_set(data: str | PathLike[str], settings: ReadSettings) -> GraphSet:
-    if (name := _tu_name(data)) is None:
+    if (name := tu_name(data)) is None:
         return read_tu(Path(data).expanduser(), settings)
     if Path(data).exists():
         raise InputError(

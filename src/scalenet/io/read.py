@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from scalenet.errors import InputError, unknown_name
+from scalenet.errors import InputError
 from scalenet.graph import Graph, as_text
 from scalenet.io.adjacency import build_adjacency
 from scalenet.io.arrays import from_pyg, from_scipy, read_npz
@@ -17,6 +17,7 @@ from scalenet.io.datasets import DATASETS, load_dataset
 from scalenet.io.edges import Edges, read_edges
 from scalenet.io.files import check_file, file_format
 from scalenet.io.folders import GRAPH_FORMATS, find_files
+from scalenet.io.graph_sets import is_graph_set, unknown_data
 from scalenet.io.networks import from_networkx, read_network
 from scalenet.io.nodes import Nodes, describe_nodes, identify_nodes, likely_ids, name_node_columns
 from scalenet.io.table import Grid, Table, read_cells
@@ -72,12 +73,17 @@ class _Reader:
                     "path, or run from another folder for the dataset."
                 )
             return self._from(load_dataset(str(data)))
+        if is_graph_set(data):
+            raise InputError(
+                f"{data} is a set of graphs, not one graph. It is for fit, predict and compare, "
+                "and in Python for read_graph_set."
+            )
         if path.is_dir():
             files = find_files(path)
             self.sources = {r: files.get(r) if s is None else s for r, s in self.sources.items()}
             path = files["edges"]
         if isinstance(data, str) and data.replace("-", "_").isidentifier() and not path.exists():
-            raise unknown_name("dataset or file", data, DATASETS)
+            raise unknown_data("dataset or file", data, DATASETS)
         check_file(path)
         if file_format(path) == ".npz":
             return self._from_arrays(read_npz(path, self.settings))
