@@ -6,8 +6,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 from toy_digraph import edges, index_of, randomised, sparse
+from toy_tables import tables
 
 from scalenet import InputError
+from scalenet.cli.main import main
 from scalenet.ops.flow import Request
 from scalenet.settings.models import MODELS, model_entry, resolve_settings
 from scalenet.train.full_batch import route
@@ -55,7 +57,12 @@ def test_without_edges_a_node_reads_no_other(name):
     assert_close(net(x[:1], nothing), logits[:1])
 
 
-def test_any_order_has_a_name():
+def test_any_order_has_a_name(tmp_path):
+    links, nodes = (tmp_path / name for name in ("edges.csv", "nodes.csv"))
+    for table, path in zip(tables(30), (links, nodes), strict=True):
+        table.to_csv(path, index=False)
+    flags = ["--label=topic", "--model=1igu3", "--epochs=1", f"--output={tmp_path / 'fit'}"]
+    assert main(["fit", str(links), f"--nodes={nodes}", *flags]) == 0
     assert resolve_settings({"model": "1igu3"}).order == 3
     assert model_entry("1igi12").load() is model_entry("1igi2").load()
     with pytest.raises(InputError, match="Unknown model '1igu1'"):

@@ -9,7 +9,7 @@ from scalenet.settings.base import Options
 from scalenet.settings.evaluation import EvaluationSettings, OutputSettings
 from scalenet.settings.graph_models import GRAPH_MODELS, GraphOptions, resolve_graph_settings
 from scalenet.settings.graph_reading import GroupSettings
-from scalenet.settings.models import MODELS, Settings, resolve_settings
+from scalenet.settings.models import MODELS, Settings, is_node_model, resolve_settings
 from scalenet.settings.reading import ReadSettings
 
 _WHOLE_GRAPHS = Group(
@@ -51,8 +51,8 @@ def fit(
     """
     results = results or OutputSettings()
     given, options = _given(reading, grouping), _given(settings, pooling)
-    if "model" in options and options["model"] not in MODELS | GRAPH_MODELS:
-        raise unknown_name("model", options["model"], MODELS | GRAPH_MODELS)
+    if (name := options.get("model")) and not (is_node_model(name) or name in GRAPH_MODELS):
+        raise unknown_name("model", name, MODELS | GRAPH_MODELS)
     if cluster is not None and options.get("model") != "grid":
         raise InputError("A cluster shares out the runs of a search: use it with --model grid.")
 

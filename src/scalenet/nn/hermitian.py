@@ -68,7 +68,7 @@ class HermitianConv(PolynomialConv):
 
 
 def _each_part(block: Block, matrix: int, z: Tensor) -> Tensor:
-    return block.multiply(matrix, z.flatten(1)).unflatten(1, z.shape[1:])
+    return torch.unflatten(block.multiply(matrix, z.flatten(1)), 1, z.shape[1:])
 
 
 class _ComplexNetwork(Network):
@@ -77,7 +77,7 @@ class _ComplexNetwork(Network):
 
     def activate(self, x: Tensor) -> Tensor:
         """The complex ReLU keeps the numbers whose real part is not negative."""
-        z = x.unflatten(1, (2, -1))
+        z = torch.unflatten(x, 1, (2, -1))
         return (z * (z[:, :1] >= 0).to(z.dtype)).flatten(1)
 
 

@@ -52,7 +52,7 @@ class Proximities(Scales):
             halves = self._backward.astype(bool), edges.astype(bool)
             built = [first, *(_square(half, 2) for half in halves)]
             return [self._normalised(pattern(csr_array(matrix) + loops)) for matrix in built]
-        chains = [(first + diagonal((first.diagonal() == 0).astype(np.float32)),)]
+        chains: list[Chain] = [(first + diagonal((first.diagonal() == 0).astype(np.float32)),)]
         for left, right in ((self._backward, edges), (edges, self._backward)):
             missing = diagonal((np.diff(left.indptr) == 0).astype(np.float32))
             chains += [(hstack([left, missing], "csr"), vstack([_steps(right), loops], "csr"))]

@@ -86,8 +86,12 @@ MODELS = {
 }
 
 
-def model_entry(name: str) -> ModelEntry:
+def is_node_model(name: str) -> bool:
     """Besides the table's names, `1igi3`, `1igu3` and so on name the higher orders."""
+    return name in MODELS or bool(_OF_ORDER.fullmatch(name))
+
+
+def model_entry(name: str) -> ModelEntry:
     if match := _OF_ORDER.fullmatch(name):
         second = MODELS[f"{match[1]}2"]
         return replace(second, defaults={**second.defaults, "order": int(match[2])})
