@@ -53,7 +53,9 @@ GRAPH_MODELS = {
     "auto": ModelEntry("scalenet.train.subtree:SubtreeModel", _KERNEL),
     "subtree": ModelEntry("scalenet.train.subtree:SubtreeModel", _KERNEL),
     "gin": ModelEntry(
-        "scalenet.nn.gin:GIN", _SHALLOW | {"layers", "dropout"}, {"layers": 4, "dropout": 0.2}
+        "scalenet.nn.gin:GIN",
+        _SHALLOW | {"layers", "dropout"},
+        {"layers": 4, "dropout": 0.2, "learning_rate": 0.001},
     ),
     "scalenet": ModelEntry(
         "scalenet.nn.pooled:PooledScaleNet",
