@@ -35,9 +35,9 @@ def explain(survey: Survey, trials: list[Trial], blend: Blend) -> list[str]:
 
 def verdict(survey: Survey) -> str:
     """Whether the graph, its direction and loops matter, as far as simple models can tell."""
-    if survey.signal(STRUCTURE, BOTH_WAYS, *survey.words) <= survey.noise:
+    if survey.edge_signal <= survey.noise:
         return "By themselves, the edges say nothing about the label that could not be chance."
-    if survey.signal(OWN) > survey.signal(STRUCTURE, BOTH_WAYS, *survey.words) + survey.noise:
+    if survey.own_features_lead:
         return "A node's own features say more about its label than its neighbours do."
     parts = []
     if "At" not in survey.words:

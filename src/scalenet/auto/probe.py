@@ -27,13 +27,15 @@ _SHARE_SELF_LABELLED = 0.6
 class _View:
     """Some rows of `path @ source`. Those of a sparse source have about unit length."""
 
-    def __init__(self, context: Context, probe: "Probe", rows: Indices) -> None:
+    def __init__(
+        self, context: Context, probe: "Probe", rows: Indices, *, once: bool = False
+    ) -> None:
         source = context.source(probe.source)
         chain = context.chain(Path(probe.scale, probe.steps))
         if len(rows) < source.shape[0]:
             factors, read = cut(chain, rows)
             chain = (*factors, selection(read, source.shape[0]))
-        self._operator = Operator(*chain, source)
+        self._operator = Operator(*chain, source, once=once)
         self.lengths = self._lengths(context, source.shape[1])
         self._unit_rows = issparse(source)
 
@@ -122,7 +124,7 @@ class Probe(Member):
             self.weights = self._weights(context, rows).numpy()
 
     def scores(self, context: Context, known: Indices) -> Table:
-        view = _View(context, self, np.arange(len(context.data.labels)))
+        view = _View(context, self, np.arange(len(context.data.labels)), once=True)
         weights = self._weights(context, known) if self.reads_labels else torch.tensor(self.weights)
         return view.scaled(self.typical_length).times(weights).numpy()
 

@@ -17,7 +17,7 @@ from scalenet.settings.models import TRAINING, Settings
 # Trees and the table of label shares both grow with the classes; beyond this, votes do that job.
 _MOST_CLASSES_FOR_TABLES = 100
 _FEW_LABELS = 0.25
-_EPOCHS_AND_PATIENCE = {"quick": (150, 20), "standard": (300, 50), "thorough": (600, 100)}
+_EPOCHS_AND_PATIENCE = {"quick": (150, 20), "standard": (300, 40), "thorough": (600, 100)}
 # Edges plus ten for each node. A graph above this gets one small network unless effort is thorough.
 _LARGE = 3_000_000
 
@@ -44,9 +44,11 @@ def cheap_models(
     if context.data.n_classes > _MOST_CLASSES_FOR_TABLES:
         return [*members, Logistic(sources, scales, [], settings.seed)]
     everything = sources + [WORDS] * bool(len(context.sources.common_words))
-    tables = [(sources, []), (everything, [*context.words, SPREAD] if context.words else [])]
-    for inputs, label_scales in tables[: 1 + (tables[0] != tables[1])]:
-        members += [kind(inputs, scales, label_scales, settings.seed) for kind in (Logistic, Trees)]
+    alone = survey.own_features_lead and COLUMNS in sources
+    plain = ([COLUMNS], [], []) if alone else (sources, scales, [])
+    full = (everything, scales, [*context.words, SPREAD] if context.words else [])
+    for inputs in [plain] if plain == full else [plain, full]:
+        members += [Logistic(*inputs, settings.seed), Trees(*inputs, settings.seed)]
     return members
 
 
@@ -57,21 +59,23 @@ def networks(context: Context, survey: Survey, settings: Settings) -> list[Net]:
     large = is_large(context) and settings.effort != "thorough"
     own_matters = survey.signal(OWN) > 0.5 * survey.strongest
     scales = [*survey.directions, *survey.second_scales] or [OWN]
-    general: dict[str, Any] = {
-        "scales": scales,
-        "layers": 2 if large else 3,
-        "batch_norm": not large,
-    }
-    general |= {"dropout": 0 if large else 0.3, "weight_decay": 5e-4 if WORDS in features else 0}
+    with_structure = survey.signal(STRUCTURE) > max(survey.noise, 0.6 * survey.strongest)
+    has_numbers = COLUMNS in features or with_structure
+    general: dict[str, Any] = {"scales": scales, "layers": 2}
+    if large:
+        general |= {"dropout": 0}
+    elif has_numbers:
+        general |= {"layers": 3, "batch_norm": True, "dropout": 0.3}
+    if WORDS not in features:
+        general |= {"weight_decay": 0}
     deep = {"scales": survey.directions, "layers": 4, "dropout": 0, "l2": True}
     deep |= {"weight_decay": 0, "loops": "remove", "self_term": own_matters}
     smooth = {"scales": [BOTH_WAYS], "layers": 2, "loops": "add", "self_term": False}
-    with_structure = survey.signal(STRUCTURE) > max(survey.noise, 0.6 * survey.strongest)
 
     nets = [Net(features + [STRUCTURE] * with_structure, general)]
     if context.words and not large:
         other = Net(features, smooth if survey.smoothing_helps else deep)
-        nets.insert(int(COLUMNS in features or with_structure), other)
+        nets.insert(int(has_numbers), other)
     count = 1 if settings.effort == "quick" else len(nets)
     return [_trained_as(net, settings, large, k) for k, net in enumerate(nets[:count])]
 

@@ -93,6 +93,14 @@ class Survey:
         return float(3 / np.sqrt(rows * (classes - 1)))
 
     @property
+    def edge_signal(self) -> float:
+        return self.signal(STRUCTURE, BOTH_WAYS, *self.words)
+
+    @property
+    def own_features_lead(self) -> bool:
+        return self.signal(OWN) > self.edge_signal + self.noise
+
+    @property
     def directions(self) -> list[str]:
         """The first steps, `A` or `At`, that are worth taking."""
         if "At" not in self.words:
