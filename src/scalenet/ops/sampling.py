@@ -39,9 +39,9 @@ def sample_rows(matrix: csr_array, rows: Indices, fanout: int, rng: Generator) -
 class Sampler:
     """Makes flows in time and memory that follow the batch, whatever the size of the graph.
 
-    The entries keep the normalisation of the whole graph. With `gather_once`, a first layer that is
-    linear reads rows of each exact M X, computed here; its sample would be the largest and, at
-    hubs, the noisiest.
+    The entries keep the normalisation of the whole graph. With `gather_once`, a linear first layer
+    on dense features reads rows of each exact M X, computed here; its sample would be the largest
+    and, at hubs, the noisiest.
     """
 
     def __init__(
@@ -68,7 +68,8 @@ class Sampler:
 
     def flow(self, targets: Indices, rng: Generator) -> Flow:
         """`targets` are sorted and distinct."""
-        layers, blocks = [targets], []
+        layers = [targets]
+        blocks: list[Block] = []
         for _ in range(self._depth - 1):
             chains, inputs = self._sample(layers[0], targets, rng)
             blocks.insert(0, self._block(chains))

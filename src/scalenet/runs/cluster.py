@@ -47,7 +47,8 @@ def complete_on_cluster(attempts: Mapping[int, Attempt]) -> Iterator[tuple[int, 
     """Each attempt's number and outcome, as it ends."""
     from distributed import KilledWorker, as_completed
 
-    client, waiting, numbers = _CLIENT.get(), iter(attempts), {}
+    client, waiting = _CLIENT.get(), iter(attempts)
+    numbers: dict[str, int] = {}
     running = as_completed(loop=client.loop)
 
     def top_up() -> None:

@@ -112,12 +112,16 @@ class Checkpoint:
 def fingerprint(data: NodeData, *decisive: Any) -> str:
     """The SHA-256 of the data, and of arrays and JSON values."""
     digest = hashlib.sha256()
-    for value in (data.adjacency, data.features, data.labels, data.n_classes, *decisive):
-        sparse = isinstance(value, csr_array)
-        for part in (value.shape, value.indptr, value.indices, value.data) if sparse else (value,):
-            if isinstance(part, np.ndarray):
-                digest.update(repr(part.shape).encode())
-                digest.update(np.ascontiguousarray(part).data)
+
+    def add(*values: Any) -> None:
+        for value in values:
+            if isinstance(value, csr_array):
+                add(value.shape, value.indptr, value.indices, value.data)
+            elif isinstance(value, np.ndarray):
+                add(value.shape)
+                digest.update(np.ascontiguousarray(value).data)
             else:
-                digest.update(json.dumps(part, sort_keys=True).encode())
+                digest.update(json.dumps(value, sort_keys=True).encode())
+
+    add(data.adjacency, data.features, data.labels, data.n_classes, *decisive)
     return digest.hexdigest()

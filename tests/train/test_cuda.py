@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import torch
+from generated_data import fit, node_data
+from toy_graph_sets import molecules
+
+from scalenet import GraphClassifier
+from scalenet.settings.graph_models import GRAPH_MODELS
+from scalenet.settings.models import MODELS
+from scalenet.train import network
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+NETWORKS = [
+    *({"model": name} for name in MODELS if name not in ("auto", "grid")),
+    {"beta": 0.5, "gamma": 2, "weighting": "binary", "comb1": "max", "l2": True},
+    {"beta": 0.5, "comb2": "lstm", "class_weight": 1},
+    {"beta": 0.5, "batch_size": 64, "fanout": 3},
+    {"aggregation": "gat", "batch_size": 64, "fanout": 3},
+]
+
+
+class Passed(Exception):
+    pass
+
+
+@pytest.mark.parametrize("options", NETWORKS, ids=str)
+def test_a_pass_leaves_no_tensor_behind_on_the_cpu(options, monkeypatch):
+    """Torch's meta device computes nothing, but like a GPU it does not mix with the CPU."""
+
+    def one_pass(module, task, *_):
+        loss = next(task.losses())
+        if loss.requires_grad:
+            loss.backward()
+        raise Passed(loss, next(module.parameters()).grad)
+
+    monkeypatch.setattr(network, "choose_device", lambda _: torch.device("meta"))
+    monkeypatch.setattr(network.loop, "train", one_pass)
+    with pytest.raises(Passed) as passed:
+        fit(node_data(60), **options)
+    assert [tensor.device.type for tensor in passed.value.args] == ["meta", "meta"]
+
+
+@needs_gpu
+@pytest.mark.parametrize("options", NETWORKS, ids=str)
+def test_a_node_network_fits_as_on_the_cpu(options):
+    data = node_data()
+    on_cpu, on_gpu = (fit(data, device=device, **options)[0] for device in ("cpu", "cuda"))
+    assert next(on_gpu.network.parameters()).is_cuda
+    assert on_gpu.history.losses == pytest.approx(on_cpu.history.losses, rel=1e-3)
+    np.testing.assert_allclose(on_gpu.probabilities(data), on_cpu.probabilities(data), atol=2e-3)
+
+
+@needs_gpu
+@pytest.mark.parametrize("model", sorted(GRAPH_MODELS.keys() - {"auto", "subtree"}))
+def test_a_graph_network_fits_as_on_the_cpu(model):
+    graphs = molecules()
+    on_cpu, on_gpu = (
+        GraphClassifier(model=model, epochs=2, device=device).fit(graphs).predict_proba(graphs)
+        for device in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=5e-3)
+
+
+@needs_gpu
+def test_a_graph_too_large_for_the_gpu_is_predicted_on_the_cpu(monkeypatch):
+    data = node_data()
+    model, _ = fit(data, device="cuda", batch_size=64)
+    expected = model.probabilities(data)
+    monkeypatch.setattr(network, "free_bytes", lambda _: 0)
+    np.testing.assert_allclose(model.probabilities(data), expected, atol=1e-4)
+    assert next(model.network.parameters()).is_cuda
