@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
@@ -66,8 +67,8 @@ def is_acyclic(adjacency: csr_array) -> bool:
     return bool(count == adjacency.shape[0])
 
 
-def twin_share(adjacency: csr_array, train: Indices, test: Indices) -> float:
-    """The share of `test` that points to exactly the same nodes as some node of `train`."""
+def has_twin(adjacency: csr_array, train: Indices, test: Indices) -> NDArray[np.bool_]:
+    """Which nodes of `test` point to something, and to exactly what some node of `train` does."""
     _, group = twin_rows([(pattern(adjacency),)])
     points = np.diff(adjacency.indptr)[test] > 0
-    return float(np.mean(np.isin(group[test], group[train]) & points)) if len(test) else 0.0
+    return np.asarray(np.isin(group[test], group[train]) & points)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from scalenet.auto.context import BOTH_WAYS, OWN, Context
-from scalenet.auto.diagnosis import is_acyclic, reciprocity, scale_facts, twin_share
+from scalenet.auto.diagnosis import has_twin, is_acyclic, reciprocity, scale_facts
 from scalenet.auto.explain import verdict
 from scalenet.auto.folds import plan_folds
 from scalenet.auto.search import survey_graph
@@ -64,5 +64,5 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
         reciprocity=reciprocity(graph.adjacency),
         acyclic=is_acyclic(graph.adjacency),
         classes=pd.Series(np.bincount(codes[counted], minlength=len(classes)), classes.names),
-        twin_share=twin_share(graph.adjacency, train, split.test),
+        twin_share=has_twin(graph.adjacency, train, split.test).sum() / max(len(split.test), 1),
     )
