@@ -110,6 +110,12 @@ def test_of_many_columns_the_most_telling_are_tried_alone():
     assert found["the edges"] == 0
 
 
+def test_features_made_from_the_edges_are_named_as_such():
+    edges, nodes = tables()
+    found = losses(fit(graph_of(edges, nodes[["id", "topic"]]), epochs=1), most=1)
+    assert [*found] == ["the degrees that stand in for features"]
+
+
 def test_sparse_columns_are_shuffled_as_dense_ones_are():
     dense = np.arange(30, dtype=np.float32).reshape(6, 5)
     spans = [slice(1, 2), slice(3, 4)]

@@ -108,8 +108,9 @@ def measure(
 def _cuts(trial: Trial, asked_for: set[Word], most: int) -> Iterator[_Cut]:
     """Lazy, since only the first prediction fills `asked_for` with the words that are in use."""
     data = trial.data
+    features = _features_name(trial.encoder)
     inputs = [
-        _Cut("input", "the features", change=_shuffling(data.features, [slice(None)])),
+        _Cut("input", features, change=_shuffling(data.features, [slice(None)])),
         _Cut("input", "the edges", change=lambda: {"adjacency": _edgeless(data.adjacency)}),
     ]
     yield from inputs
@@ -155,6 +156,12 @@ def _column_cuts(trial: Trial, room: int) -> list[_Cut]:
         _Cut("column", name, change=_shuffling(data.features, spans))
         for name, spans in groups.items()
     ]
+
+
+def _features_name(encoder: FeatureEncoder | NodeEncoder) -> str:
+    if isinstance(encoder, NodeEncoder):
+        return _features_name(encoder.table) if encoder.table else "the features"
+    return "the degrees that stand in for features" if encoder.structure else "the features"
 
 
 def _spans(encoder: FeatureEncoder | NodeEncoder) -> dict[str, slice]:
