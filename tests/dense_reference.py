@@ -1,4 +1,4 @@
-"""The equations, transcribed with dense matrices and stock torch. Shares no code with the source."""
+"""The equations, transcribed with dense matrices and stock torch. Shares no code with src."""
 
 import re
 

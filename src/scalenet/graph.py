@@ -28,6 +28,16 @@ def compact(matrix: Any) -> Features:
     return np.ascontiguousarray(matrix.toarray() if issparse(matrix) else matrix, dtype=np.float32)
 
 
+def united(*parts: Indices) -> Indices:
+    """The positions that any of the parts holds, in order. `np.unique` is far slower."""
+    return np.flatnonzero(np.bincount(np.concatenate(parts)))
+
+
+def without(positions: Indices, *dropped: Indices) -> Indices:
+    """The positions that none of `dropped` holds, in their own order."""
+    return positions[~np.isin(positions, np.concatenate(dropped))]
+
+
 def as_text(values: Any) -> pd.Index:
     """The text by which ids, labels and categories match. Missing values stay missing.
 

@@ -166,7 +166,7 @@ def test_default_settings_cope_with_a_hub_of_50_000_leaves():
         pd.DataFrame({"source": leaves, "target": 0}),
         pd.DataFrame({"id": leaves, "x": x, "topic": topic}),
     )
-    assert NodeClassifier(epochs=15).fit(graph).scores_["accuracy"] > 0.85
+    assert NodeClassifier().fit(graph).scores_["accuracy"] > 0.95
     with pytest.raises(InputError, match=r"AAt.*walks"):
         fit(graph, scales=["AAt"], weighting="binary")
 

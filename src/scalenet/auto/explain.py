@@ -35,7 +35,7 @@ def explain(survey: Survey, trials: list[Trial], blend: Blend) -> list[str]:
 
 def verdict(survey: Survey) -> str:
     """Whether the graph, its direction and loops matter, as far as simple models can tell."""
-    if survey.edge_signal <= survey.noise:
+    if survey.neighbours_say_nothing:
         return "By themselves, the edges say nothing about the label that could not be chance."
     if survey.own_features_lead:
         return "A node's own features say more about its label than its neighbours do."

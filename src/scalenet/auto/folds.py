@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scalenet.graph import Indices
+from scalenet.graph import Indices, united, without
 
 _ENOUGH_HELD_OUT = 500
 _LARGEST_SHARE_HELD = 1 / 3
@@ -21,13 +21,13 @@ def plan_folds(
     labels: Indices, train: Indices, val: Indices, *, learn_from_val: bool, seed: int
 ) -> list[Fold]:
     """Hold out every validation label, and with few of those, cross-validate on `train` too."""
-    learn = np.union1d(train, val) if learn_from_val else train
+    learn = united(train, val) if learn_from_val else united(train)
     val_pieces = np.ceil(len(val) / len(learn) / _LARGEST_SHARE_HELD) if learn_from_val else 1
     pieces = deal(val, labels, max(1, int(val_pieces)), seed)
     for piece in deal(train, labels, _TRAIN_PIECES, seed):
         if sum(map(len, pieces)) < _ENOUGH_HELD_OUT:
             pieces.append(piece)
-    return [Fold(np.setdiff1d(learn, held), held) for held in pieces if len(held)]
+    return [Fold(without(learn, held), held) for held in pieces if len(held)]
 
 
 def sampled(folds: list[Fold], seed: int) -> list[Fold]:

@@ -8,7 +8,7 @@ import numpy as np
 from scalenet.auto.context import Context, Table
 from scalenet.auto.folds import Fold, deal
 from scalenet.auto.member import Member
-from scalenet.graph import Indices
+from scalenet.graph import Indices, without
 from scalenet.scales.expression import parse
 
 SPREAD = "spread"
@@ -52,7 +52,7 @@ def leak_free_shares(context: Context, scale: str, known: Indices) -> Table:
     def compute() -> Table:
         table = shares(context, scale, known)
         for hand in deal(known, context.data.labels, _HANDS, seed=0):
-            table[hand] = shares(context, scale, np.setdiff1d(known, hand))[hand]
+            table[hand] = shares(context, scale, without(known, hand))[hand]
         return table
 
     return context.once((scale, known.tobytes()), compute)

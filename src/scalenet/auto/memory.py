@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from scalenet.features.hashing import Hashes, text_fingerprints
-from scalenet.graph import Indices
+from scalenet.graph import Indices, without
 from scalenet.train.model import UNKNOWN, NodeData
 
 _SAMPLED_EDGES = 512
@@ -30,7 +30,7 @@ class Memory:
     def of(cls, data: NodeData, learnt: Indices) -> Self:
         ids, ends = text_fingerprints(data.ids), np.array(data.adjacency.nonzero())
         ends = ends[:, np.random.default_rng(0).permutation(ends.shape[1])[:_SAMPLED_EDGES]]
-        withheld = np.setdiff1d(np.flatnonzero(data.labels != UNKNOWN), learnt)
+        withheld = without(np.flatnonzero(data.labels != UNKNOWN), learnt)
         return cls(
             ids[learnt], data.labels[learnt], ids[withheld], ids[ends], _marks(data, ends[0])
         )

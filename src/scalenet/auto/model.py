@@ -17,7 +17,7 @@ from scalenet.auto.net import Net
 from scalenet.auto.search import blend_of, search
 from scalenet.auto.sources import Sources
 from scalenet.auto.storage import member_state, nest, restore_member, unnest
-from scalenet.graph import Indices
+from scalenet.graph import Indices, united
 from scalenet.settings.models import Settings
 from scalenet.train.model import UNKNOWN, Fitted, NodeData, Probabilities, Progress, State
 
@@ -47,7 +47,7 @@ class AutoModel:
         used = [k for k in range(len(trials)) if blend.weights[k] or fallback.weights[k]]
         self.members = [trials[k].member for k in used]
         self.blend, self.fallback = blend.only(used), fallback.only(used)
-        self._learn(context, np.union1d(train, val) if pooled else train)
+        self._learn(context, united(train, val) if pooled else train)
 
         notes = explain(survey, trials, blend)
         if pooled and len(val):

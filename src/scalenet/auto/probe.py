@@ -14,7 +14,7 @@ from scalenet.auto.folds import Fold
 from scalenet.auto.member import Member, agreement
 from scalenet.auto.ridge import solve_dual
 from scalenet.auto.sources import IDS
-from scalenet.graph import Indices
+from scalenet.graph import Indices, united
 from scalenet.ops.flow import cut
 from scalenet.ops.operator import Operator
 from scalenet.scales.chain import selection
@@ -98,7 +98,7 @@ class Probe(Member):
         return Path(self.scale, self.steps)
 
     def cross_fit(self, context: Context, folds: list[Fold]) -> Table:
-        rows = self._rows(context, np.unique(np.concatenate([np.concatenate(f) for f in folds])))
+        rows = self._rows(context, united(*(rows for fold in folds for rows in fold)))
         view = _View(context, self, rows)
         self.typical_length = view.lengths.square().mean().sqrt().item() or 1.0
         view = view.scaled(self.typical_length)

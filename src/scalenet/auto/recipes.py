@@ -18,13 +18,22 @@ from scalenet.settings.models import TRAINING, Settings
 _MOST_CLASSES_FOR_TABLES = 100
 _FEW_LABELS = 0.25
 _EPOCHS_AND_PATIENCE = {"quick": (150, 20), "standard": (300, 40), "thorough": (600, 100)}
-# Edges plus ten for each node. A graph above this gets one small network unless effort is thorough.
-_LARGE = 3_000_000
+# Sizes, as edges plus ten for each node, from which networks take minutes and then hours.
+_COSTLY, _LARGE = 200_000, 1_500_000
 
 
 def is_large(context: Context) -> bool:
-    adjacency = context.data.adjacency
-    return bool(adjacency.nnz + 10 * adjacency.shape[0] > _LARGE)
+    return _size(context) > _LARGE
+
+
+def starts_small(context: Context, survey: Survey, settings: Settings) -> bool:
+    """Whether the first network is a small one, since the others would be slow or wasted."""
+    wasted = _size(context) > _COSTLY and survey.neighbours_say_nothing
+    return settings.effort != "thorough" and (is_large(context) or wasted)
+
+
+def _size(context: Context) -> int:
+    return int(context.data.adjacency.nnz + 10 * len(context.data.labels))
 
 
 def cheap_models(
@@ -52,17 +61,16 @@ def cheap_models(
     return members
 
 
-def networks(context: Context, survey: Survey, settings: Settings) -> list[Net]:
+def networks(context: Context, survey: Survey, settings: Settings, *, small: bool) -> list[Net]:
     """The likeliest first. A network with dropout and a self term suits most graphs; where the
     label lies in who a node is linked to, a deep one with neither does far better."""
     features = [name for name in context.sources.names(context.data) if name in (COLUMNS, WORDS)]
-    large = is_large(context) and settings.effort != "thorough"
     own_matters = survey.signal(OWN) > 0.5 * survey.strongest
     scales = [*survey.directions, *survey.second_scales] or [OWN]
     with_structure = survey.signal(STRUCTURE) > max(survey.noise, 0.6 * survey.strongest)
     has_numbers = COLUMNS in features or with_structure
     general: dict[str, Any] = {"scales": scales, "layers": 2}
-    if large:
+    if small:
         general |= {"dropout": 0}
     elif has_numbers:
         general |= {"layers": 3, "batch_norm": True, "dropout": 0.3}
@@ -73,17 +81,15 @@ def networks(context: Context, survey: Survey, settings: Settings) -> list[Net]:
     smooth = {"scales": [BOTH_WAYS], "layers": 2, "loops": "add", "self_term": False}
 
     nets = [Net(features + [STRUCTURE] * with_structure, general)]
-    if context.words and not large:
+    if context.words and not small:
         other = Net(features, smooth if survey.smoothing_helps else deep)
         nets.insert(int(has_numbers), other)
     count = 1 if settings.effort == "quick" else len(nets)
-    return [_trained_as(net, settings, large, k) for k, net in enumerate(nets[:count])]
+    return [_trained_as(net, settings, small, k) for k, net in enumerate(nets[:count])]
 
 
 def variations(context: Context, best: Net, settings: Settings) -> list[Net]:
     """More networks like the best one, for graphs where networks earn their place."""
-    if settings.effort == "quick" or (is_large(context) and settings.effort != "thorough"):
-        return []
     options = best.options
     follow_on = [word for word in context.words if parse(word).first[0] in options["scales"]]
     changes: list[dict[str, Any]] = [
@@ -100,9 +106,9 @@ def variations(context: Context, best: Net, settings: Settings) -> list[Net]:
     ]
 
 
-def _trained_as(net: Net, settings: Settings, large: bool, position: int) -> Net:
+def _trained_as(net: Net, settings: Settings, small: bool, position: int) -> Net:
     """Training options that the user gave take the place of the recipe's."""
-    epochs, patience = _EPOCHS_AND_PATIENCE["quick" if large else settings.effort]
+    epochs, patience = _EPOCHS_AND_PATIENCE["quick" if small else settings.effort]
     given = settings.model_dump(include=settings.model_fields_set & TRAINING)
     seed = {"seed": (settings.seed + position) % 2**32}
     return Net(

@@ -30,12 +30,20 @@ def search(context: Context, folds: list[Fold], settings: Settings) -> tuple[Sur
         trials = run_trials(context, [trials[k].member for k in best], folds)
     cheap = recipes.cheap_models(context, survey, len(folds[0].fit), settings)
     trials += run_trials(context, cheap, folds)
-    trials += run_trials(context, recipes.networks(context, survey, settings), folds)
+    if recipes.starts_small(context, survey, settings):
+        bar = max(trial.signal for trial in trials) + survey.noise
+        trials += run_trials(
+            context, recipes.networks(context, survey, settings, small=True), folds
+        )
+        # A network that clearly beats every simpler model has found what the probes could not.
+        if recipes.is_large(context) or trials[-1].signal <= bar:
+            return survey, trials
+    trials += run_trials(context, recipes.networks(context, survey, settings, small=False), folds)
 
     shares = zip(trials, blend_of(trials, settings).shares, strict=True)
     earned = {trial.member: share for trial, share in shares if isinstance(trial.member, Net)}
     worth_it = sum(earned.values()) > _SHARE_THAT_EARNS_MORE and len(folds) <= _MOST_FOLDS_FOR_MORE
-    if worth_it or settings.effort == "thorough":
+    if settings.effort == "thorough" or (worth_it and settings.effort == "standard"):
         best_net = max(earned, key=earned.__getitem__)
         trials += run_trials(context, recipes.variations(context, best_net, settings), folds)
     return survey, trials

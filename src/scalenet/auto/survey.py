@@ -93,12 +93,14 @@ class Survey:
         return float(3 / np.sqrt(rows * (classes - 1)))
 
     @property
-    def edge_signal(self) -> float:
-        return self.signal(STRUCTURE, BOTH_WAYS, *self.words)
+    def neighbours_say_nothing(self) -> bool:
+        """Smoothing keeps a node's own features, so it counts only for what it adds to them."""
+        added = self.signal(BOTH_WAYS) - self.signal(OWN)
+        return max(added, self.signal(STRUCTURE, *self.words)) <= self.noise
 
     @property
     def own_features_lead(self) -> bool:
-        return self.signal(OWN) > self.edge_signal + self.noise
+        return self.signal(OWN) > self.signal(STRUCTURE, BOTH_WAYS, *self.words) + self.noise
 
     @property
     def directions(self) -> list[str]:

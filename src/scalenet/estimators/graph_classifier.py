@@ -22,7 +22,7 @@ from scalenet.estimators.roles import Roles
 from scalenet.features.checks import giveaway_notes
 from scalenet.features.graph_nodes import NodeEncoder
 from scalenet.features.patterns import refine
-from scalenet.graph import Indices, Split, as_text
+from scalenet.graph import Indices, Split, as_text, without
 from scalenet.graph_set import GraphSet
 from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.graph_models import GRAPH_MODELS, GraphSettings, resolve_graph_settings
@@ -91,7 +91,7 @@ class GraphClassifier(Classifier[GraphSet, NodeEncoder, GraphModel, GraphSetting
         """
         codes, roles = self._meet(graphs)
         candidates = labelled(graphs.roll, np.arange(graphs.n_graphs))
-        rows = np.setdiff1d(candidates, np.concatenate([roles.train, roles.val]))
+        rows = without(candidates, roles.train, roles.val)
         if len(rows):
             return float(np.mean(self._rule.decide(self._raw(graphs.take(rows))) == codes[rows]))
         if self.scores_ and graphs.digest() == self.data_hash_:

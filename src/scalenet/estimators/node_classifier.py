@@ -15,7 +15,7 @@ from scalenet.estimators.removals import Trial
 from scalenet.estimators.roles import Roles
 from scalenet.features.checks import giveaway_notes, no_evidence
 from scalenet.features.encoder import FeatureEncoder
-from scalenet.graph import Graph, Indices, Split
+from scalenet.graph import Graph, Indices, Split, without
 from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.models import Settings, resolve_settings
 from scalenet.train.model import Model, NodeData, Progress
@@ -96,7 +96,7 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
         encoded, codes, roles = self._meet(graph)
         split = self._own_split(graph)
         candidates = labelled(graph, split.test if split else np.arange(graph.n_nodes))
-        rows = np.setdiff1d(candidates, np.concatenate([roles.train, roles.val]))
+        rows = without(candidates, roles.train, roles.val)
         if len(rows):
             raw = self._model.probabilities(self._inputs(graph, encoded, codes, roles, rows))
             return float(np.mean(self._rule.decide(encoded.by_row(raw)[rows]) == codes[rows]))
@@ -141,8 +141,8 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
         if split := self._own_split(graph):
             shown = np.concatenate([split.train, split.val])
         else:
-            shown = np.setdiff1d(np.arange(graph.n_nodes), roles.test)
-        return encoded.showing(codes, np.setdiff1d(shown, scored))
+            shown = without(np.arange(graph.n_nodes), roles.test)
+        return encoded.showing(codes, without(shown, scored))
 
 
 def _check_is_graph(graph: object) -> None:

@@ -52,7 +52,7 @@ def _mostly_read(parsed: Parsed) -> bool:
     if not parsed.unreadable.any():
         return read > 0
     # Among a few distinct values, a word is one more category, however rare.
-    varied = len(np.unique(parsed.values)) > 10
+    varied = len(pd.unique(parsed.values)) > 10
     return bool(varied and parsed.unreadable.sum() <= max(1, _UNREADABLE * read))
 
 
@@ -71,7 +71,7 @@ def _for_numbers(cells: pd.Series, parsed: Parsed, wanted: bool) -> Choice:
     if high - low > 1 and (values == values.round()).all():
         name = str(cells.name)
         # Floats cannot tell 19-digit keys apart.
-        distinct = len(np.unique(values)) if high < 2**53 else cells.nunique()
+        distinct = len(pd.unique(values)) if high < 2**53 else cells.nunique()
         if distinct >= _NEARLY_UNIQUE * len(values) and not wanted:
             counts = distinct == len(values) >= 10 and low in (0, 1) and high - low < 1.1 * distinct
             consecutive = distinct == len(values) >= 30 and high - low + 1 == distinct

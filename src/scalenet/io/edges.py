@@ -12,6 +12,7 @@ from scalenet.io.delimited import too_many_cells
 from scalenet.io.header import Opening, Row, are_numbers, name_key
 from scalenet.io.limits import check_limit
 from scalenet.io.table import UNNAMED, Grid, Table, name_columns
+from scalenet.io.values import among
 from scalenet.settings.reading import ReadSettings
 
 _ROLE_NAMES = (
@@ -183,6 +184,6 @@ def _first_row_holds_names(
         return True
     if all(opening.first_is_patterned(place) for place in places):
         return False
-    if node_ids is not None and pd.Index(below).isin(node_ids).mean() > 0.9:
+    if node_ids is not None and among(pd.Index(below), node_ids).mean() > 0.9:
         return True
     return False if opening.repeats_first() else None

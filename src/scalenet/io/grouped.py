@@ -14,6 +14,7 @@ from scalenet.io.edges import plain_ids, read_edges
 from scalenet.io.labels import read_labels, read_split
 from scalenet.io.nodes import Nodes, describe_nodes, id_column, identify_nodes
 from scalenet.io.table import Table, read_table
+from scalenet.io.values import among
 from scalenet.settings.reading import ReadSettings
 
 
@@ -132,7 +133,7 @@ def _agree(table: Table, keys: pd.Index, name: str, what: str) -> Indices:
 
 def _noting_strangers(graphs: GraphSet, table: Table, owners: pd.Series) -> GraphSet:
     listed = as_text(owners).unique()
-    strangers = listed[~listed.isin(as_text(graphs.ids))]
+    strangers = listed[~among(listed, as_text(graphs.ids))]
     if not len(strangers):
         return graphs
     if 2 * (len(listed) - len(strangers)) < min(len(listed), graphs.n_graphs):

@@ -15,6 +15,7 @@ from scalenet.io.header import Opening, Row, are_numbers, name_key
 from scalenet.io.labels import lookalike_notes, read_labels, read_split
 from scalenet.io.limits import check_limit
 from scalenet.io.table import UNNAMED, Grid, Table, name_columns
+from scalenet.io.values import among
 from scalenet.settings.reading import ReadSettings
 
 _ID_NAMES = ("id", "nodeid", "node", "vertex", "vertexid")
@@ -59,7 +60,7 @@ def _header(
         # What looked like a title may be a node with nothing but its id.
         lone = (k for k in opening.candidates if opening.rows[k][0] in seen)
         return min(next(lone, opening.first), opening.first), False
-    if asked or pd.Index(opening.below_first(0)).isin(seen).all():
+    if asked or among(pd.Index(opening.below_first(0)), seen).all():
         return opening.first, True
     raise InputError(
         f"Row {opening.first + 1} of {name} (it starts with {first[0]!r}) may be column names or a "
@@ -88,9 +89,9 @@ def identify_nodes(table: Table, settings: ReadSettings, known: pd.Index) -> Nod
     texts = as_text(ids)
     if len(known) and _overlap(texts, known) < 0.5:
         raise InputError(
-            f"Most ids in the edges, such as {known[~known.isin(texts)][0]!r}, match none in "
+            f"Most ids in the edges, such as {known[~among(known, texts)][0]!r}, match none in "
             f"{'the index' if name is None else f'column {name!r}'} of {table.name}, such as "
-            f"{texts[~texts.isin(known)][0]!r}. Ids match by their text; --id names the id column."
+            f"{texts[~among(texts, known)][0]!r}. Ids match by their text; --id names the column."
         )
     notes = [f"{table.name}: ids are in {'the index' if name is None else f'column {name!r}'}."]
     if name is not None:
@@ -107,7 +108,7 @@ def identify_nodes(table: Table, settings: ReadSettings, known: pd.Index) -> Nod
 
 def _overlap(texts: pd.Index, known: pd.Index) -> float:
     """The share of the smaller side that is matched: a table may list only the labelled nodes."""
-    return float(known.isin(texts).sum() / max(1, min(len(known), texts.nunique())))
+    return float(among(known, texts).sum() / max(1, min(len(known), texts.nunique())))
 
 
 def id_column(table: Table, settings: ReadSettings, known: pd.Index) -> str | None:
@@ -125,7 +126,7 @@ def id_column(table: Table, settings: ReadSettings, known: pd.Index) -> str | No
                 continue
             texts = as_text(cells).dropna().unique()
             if tier is tiers[0] or 2 * len(texts) > len(cells):
-                matched[name] = known.isin(texts).sum() if _overlap(texts, known) >= 0.5 else 0
+                matched[name] = among(known, texts).sum() if _overlap(texts, known) >= 0.5 else 0
         if any(matched.values()):
             return max(matched, key=matched.__getitem__)
     return next(name for tier in tiers for name in tier)

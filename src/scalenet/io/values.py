@@ -91,6 +91,12 @@ def parse_dates(cells: pd.Series, prefer: str = _ISO) -> Parsed:
     return _best(readings, codes, words)
 
 
+def among(texts: pd.Index, others: pd.Index) -> np.ndarray:
+    """`texts.isin(others)`, which in pandas takes a Python step for each of the others."""
+    values, wanted = (pa.array(index.array, pa.large_string()) for index in (texts, others))
+    return np.asarray(pc.is_in(values, wanted).to_numpy(zero_copy_only=False))
+
+
 def _distinct_words(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
     codes, words = as_text(cells).fillna("").factorize()
     return codes, pd.Series(words, dtype="str").str.strip()

@@ -13,7 +13,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from scalenet.graph import Features, Indices
+from scalenet.graph import Features, Indices, united
 from scalenet.ops.block import Block
 from scalenet.ops.compress import twin_rows
 from scalenet.ops.operator import CPU, Operator
@@ -89,7 +89,7 @@ class Router:
     def flows(self, *requests: Request) -> list[Flow]:
         """One flow a request. They share their first block, so its output serves them all."""
         wanted = [self._rows_by_layer(request) for request in requests]
-        first = self._rounded_up(self._union(*(rows[0] for rows in wanted)))
+        first = self._rounded_up(united(*(rows[0] for rows in wanted)))
         return [
             self._flow(request.targets, [first, *rows[1:]])
             for request, rows in zip(requests, wanted, strict=True)
@@ -98,7 +98,7 @@ class Router:
     def _rows_by_layer(self, request: Request) -> list[Indices]:
         if request.all_rows or self._square:
             return [self._all_rows] * self._depth
-        target_rows = self._union(self._row_of[request.targets])
+        target_rows = united(self._row_of[request.targets])
         layers = [self._rounded_up(target_rows)]
         while len(layers) < self._depth:
             layers.insert(0, self._rows_before(layers[0], target_rows))
@@ -109,11 +109,7 @@ class Router:
         if rows is self._all_rows:
             return rows
         read = [self._row_of[cut(chain, self._nodes[rows])[1]] for chain in self._chains]
-        return self._rounded_up(self._union(target_rows, *read))
-
-    def _union(self, *parts: Indices) -> Indices:
-        # On a million rows `np.unique` is far slower.
-        return np.flatnonzero(np.bincount(np.concatenate(parts)))
+        return self._rounded_up(united(target_rows, *read))
 
     def _rounded_up(self, rows: Indices) -> Indices:
         return self._all_rows if len(rows) > _WORTH_CUTTING * len(self._all_rows) else rows

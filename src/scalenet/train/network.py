@@ -100,7 +100,7 @@ class NetworkModel:
         self.network.load_state_dict({name: torch.tensor(a) for name, a in state.arrays.items()})
         self.network.eval()
         self.history = loop.History.from_json(state.meta["history"])
-        self.batch_size = state.meta.get("batch_size", 0)
+        self.batch_size = state.meta["batch_size"]
 
     def _start(self, n_features: int, n_classes: int) -> None:
         settings, entry = self.settings, model_entry(self.settings.model)
