@@ -1,4 +1,5 @@
 import pickle
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from scalenet.estimators.model_file import FORMAT_VERSION, read_model, write_mod
 from scalenet.train.model import State
 
 SAVED = Path(__file__).parent / "saved"
+SAMPLES = runpy.run_path(SAVED / "write_samples.py")
 
 
 @pytest.fixture
@@ -72,9 +74,11 @@ def test_other_files_are_not_models(path):
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_file_of_each_format_version_predicts_what_it_did_when_written(version):
-    graph = scalenet.read_graph(SAVED / "edges.csv", nodes=SAVED / "nodes.csv", label="topic")
-    table = scalenet.load(SAVED / f"format-{version}.safetensors").predict_table(graph)
-    expected = pd.read_csv(SAVED / f"format-{version}.csv", index_col="id").loc[table.index]
+@pytest.mark.parametrize("name", SAMPLES["MODELS"])
+@pytest.mark.filterwarnings("ignore:The model predicts one class")
+def test_a_file_of_each_format_version_predicts_what_it_did_when_written(name, version):
+    model = scalenet.load(SAVED / f"format-{version}-{name}.safetensors")
+    table = model.predict_table(SAMPLES["data_for"](model))
+    expected = pd.read_csv(SAVED / f"format-{version}-{name}.csv", index_col="id").loc[table.index]
     assert table["prediction"].tolist() == expected["prediction"].tolist()
     np.testing.assert_allclose(table.filter(like="p_"), expected.filter(like="p_"), atol=1e-4)

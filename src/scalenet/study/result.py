@@ -12,6 +12,8 @@ from scalenet.study.records import Run
 from scalenet.study.registration import Registration, as_json
 from scalenet.study.verdicts import Conclusion, Verdict, conclude, judge
 
+FORMAT_VERSION = 1
+
 
 @dataclass(frozen=True, repr=False)
 class StudyResult:
@@ -39,6 +41,7 @@ class StudyResult:
         """What `--output` holds. Each list of rows can be handed to `pandas.DataFrame`."""
         tables = ("summaries", "comparisons", "verdicts", "decisions")
         return {
+            "format_version": FORMAT_VERSION,
             "study": as_json(self.study),
             "registration": asdict(self.registration),
             "versions": versions(),
