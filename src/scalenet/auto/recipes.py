@@ -56,9 +56,11 @@ def cheap_models(
     alone = survey.own_features_lead and COLUMNS in sources
     plain = ([COLUMNS], [], []) if alone else (sources, scales, [])
     full = (everything, scales, [*context.words, SPREAD] if context.words else [])
-    for inputs in [plain] if plain == full else [plain, full]:
-        members += [Logistic(*inputs, settings.seed), Trees(*inputs, settings.seed)]
-    return members
+    tables = [plain] if plain == full else [plain, full]
+    members += [Logistic(*inputs, settings.seed) for inputs in tables]
+    if is_large(context) and settings.effort != "thorough":
+        return [*members, Trees(*full, settings.seed, rounds=100, learning_rate=0.25)]
+    return members + [Trees(*inputs, settings.seed) for inputs in tables]
 
 
 def networks(context: Context, survey: Survey, settings: Settings, *, small: bool) -> list[Net]:

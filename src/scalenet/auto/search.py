@@ -10,7 +10,7 @@ from scalenet.auto.net import Net
 from scalenet.auto.survey import Survey, Trial, probes, run_trials
 from scalenet.settings.models import Settings
 
-_PROBES_KEPT_FROM_A_SAMPLE = 6
+_PROBES_KEPT_FROM_A_SAMPLE = 4
 # More networks are tried if the first ones earn this share of the blend, and labels are not so few
 # that similar networks could not be told apart.
 _SHARE_THAT_EARNS_MORE = 0.3
@@ -26,12 +26,13 @@ def search(context: Context, folds: list[Fold], settings: Settings) -> tuple[Sur
     survey = survey_graph(context, folds, settings.seed)
     trials = list(survey.trials)
     if sampled(folds, settings.seed) is not folds:
-        best = np.argsort(blend_of(trials, settings).shares)[-_PROBES_KEPT_FROM_A_SAMPLE:]
-        trials = run_trials(context, [trials[k].member for k in best], folds)
+        parts = blend_of(trials, settings).shares
+        best = np.argsort(parts)[-_PROBES_KEPT_FROM_A_SAMPLE:]
+        trials = run_trials(context, [trials[k].member for k in best if parts[k]], folds)
     cheap = recipes.cheap_models(context, survey, len(folds[0].fit), settings)
     trials += run_trials(context, cheap, folds)
     if recipes.starts_small(context, survey, settings):
-        bar = max(trial.signal for trial in trials) + survey.noise
+        bar = max([survey.strongest, *(trial.signal for trial in trials)]) + survey.noise
         trials += run_trials(
             context, recipes.networks(context, survey, settings, small=True), folds
         )

@@ -22,7 +22,9 @@ from scalenet.scales.expression import parse
 
 _MOST_COLUMNS = 128
 # Rows times columns times classes: more rows than fit in this are sampled.
-_MOST_CELLS = 3e8
+_MOST_CELLS = 1e8
+_FEWEST_ROWS_SAMPLED = 5_000
+_MOST_ROWS_TO_TUNE_ON = 20_000
 _PENALTIES = (300.0, 30.0, 3.0)
 _ROUNDS_WITHOUT_GAIN = 15
 
@@ -35,6 +37,8 @@ class _Tabular(Member):
     label_scales: list[str]
     """Words, or `SPREAD`, along which the shares of the known labels are added."""
     seed: int
+    sampled: bool = False
+    """It had more labels than it could use, so further ones would teach it nothing."""
 
     @property
     def reads_labels(self) -> bool:
@@ -48,12 +52,14 @@ class _Tabular(Member):
         labels, scores = context.data.labels, []
         for k, (fit, held) in enumerate(folds):
             table = self._table(context, fit, held)
-            self._train(context, fit, (table, labels[held]) if k == 0 else None)
+            some = slice(None, None, -(-len(held) // _MOST_ROWS_TO_TUNE_ON))
+            self._train(context, fit, (table[some], labels[held[some]]) if k == 0 else None)
             scores.append(self._predict(table))
         return np.concatenate(scores)
 
     def fit(self, context: Context, rows: Indices) -> None:
-        self._train(context, rows, None)
+        if not self.sampled:
+            self._train(context, rows, None)
 
     def scores(self, context: Context, known: Indices) -> Table:
         pieces = np.array_split(np.arange(len(context.data.labels)), len(known) // 50_000 + 1)
@@ -64,7 +70,9 @@ class _Tabular(Member):
     ) -> None:
         n_classes = context.data.n_classes
         most = int(_MOST_CELLS / (self._table(context, known, known[:1]).size * n_classes))
-        rows = np.sort(np.random.default_rng(self.seed).permutation(known)[: max(most, 2_000)])
+        shuffled = np.random.default_rng(self.seed).permutation(known)
+        rows = np.sort(shuffled[: max(most, _FEWEST_ROWS_SAMPLED)])
+        self.sampled = len(rows) < len(known)
         self._learn(self._table(context, known, rows), context.data.labels[rows], n_classes, tuning)
 
     def _table(self, context: Context, known: Indices, rows: Indices) -> Table:
@@ -130,6 +138,7 @@ class Logistic(_Tabular):
 @dataclass(eq=False)
 class Trees(_Tabular):
     rounds: int = 300
+    learning_rate: float = 0.12
     booster: str = ""
     """LightGBM's own text format."""
 
@@ -145,7 +154,7 @@ class Trees(_Tabular):
         options = {
             "objective": "binary" if n_classes == 2 else "multiclass",
             "num_class": 1 if n_classes == 2 else n_classes,
-            "learning_rate": 0.12,
+            "learning_rate": self.learning_rate,
             "num_leaves": 8 if few else 24,
             "min_data_in_leaf": int(np.clip(len(table) // 50, 2, 20)),
             "lambda_l2": 2.0,
