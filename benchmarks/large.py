@@ -35,9 +35,12 @@ CASES = {
     "patents": (3 * MILLION, 14 * MILLION, 256, {}),
 }
 FIXED = {
-    "1 layer": {"layers": 1, "dropout": 0, "weight_decay": 0, "epochs": 150, "learning_rate": 0.03},
-    "2 layers": {"dropout": 0, "weight_decay": 0, "epochs": 100, "batch_size": 2048},
+    "1 layer": {"layers": 1},
+    "1 layer of means": {"layers": 1, "normalisation": "row"},
+    "2 layers of means": {"normalisation": "row"},
+    "2 layers of means, unit states": {"normalisation": "row", "l2": True},
 }
+FIXED_TRAINING = {"dropout": 0, "weight_decay": 0, "batch_size": 2048, "patience": 15, "plateau": 5}
 # The network's options, the batch size and the number of seeds.
 BATCHED = {
     "cora-ml": ({"preset": "paper", "patience": 100}, 64, 10),
@@ -191,7 +194,7 @@ def fixed(n_nodes=MILLION):
     graph = scalenet.generate_graph(int(n_nodes))
     print_row("ScaleNet on A and At", "test accuracy", header=True)
     for name, options in FIXED.items():
-        print_row(name, accuracy(graph, **options))
+        print_row(name, accuracy(graph, **FIXED_TRAINING, **options))
 
 
 def batches(*names):

@@ -1,10 +1,10 @@
 """Time each node model's set-up and epoch beside PyG or PyGSD, at the default settings.
 
-    python benchmarks/models.py [telegram cora-ml squirrel] [--models gcn dig ...]
+    python benchmarks/models.py [telegram squirrel ...] [--models gcn dig ...]
 
 An epoch is one training step and one evaluation. Set-up lasts until the first step has ended.
-A peer whose matrices take longer than `LIMIT` to build is stopped. On Squirrel the peers of
-`chebnet` and `magnet` need up to 16 GB.
+A peer whose matrices take longer than `LIMIT` to build is stopped. On Squirrel the peer of
+`magnet` needs up to 16 GB.
 """
 
 import argparse
@@ -72,14 +72,27 @@ def peer(build, x, edges, labels, split, after_step):
             (logits.argmax(1) == labels[split.val]).float().mean().item()
 
 
-def table(graph, names):
-    """Prints a row a model, and yields the ratios of set-up and of epoch."""
+def load(graph):
+    """Our arguments, and a peer's."""
     data, split, _ = problem(graph)
     dense = data.features if isinstance(data.features, np.ndarray) else data.features.toarray()
     edges = torch.tensor(np.array(data.adjacency.nonzero()), dtype=torch.int64)
-    inputs = torch.tensor(dense), edges, torch.tensor(data.labels), split
-    # The first use of each library loads code, which is no model's set-up.
-    timed(partial(ours, "gcn", data, split)), timed(partial(peer, PEERS["gcn"][0], *inputs))
+    return (data, split), (torch.tensor(dense), edges, torch.tensor(data.labels), split)
+
+
+def warm_up(names):
+    """The first use of a layer loads or generates code, which is no graph's set-up."""
+    own, inputs = load("random-100")
+    for name in names:
+        runs = [partial(peer, build, *inputs) for build in PEERS.get(name, ())]
+        for run in (partial(ours, name, *own), *runs):
+            with suppress(Stop):
+                run(stop)
+
+
+def table(graph, names):
+    """Prints a row a model, and yields the ratios of set-up and of epoch."""
+    (data, split), inputs = load(graph)
     print(f"\n| {graph} | peer set-up s | ours | ratio | peer epoch ms | ours | ratio |")
     print("|---" * 7 + "|")
     for name in names:
@@ -88,7 +101,7 @@ def table(graph, names):
         if not any(timings):
             print(row(name, own, None, f"over {LIMIT}" if timings else ""), flush=True)
             continue
-        theirs = min(filter(None, timings), key=lambda timing: timing[1])
+        theirs = np.min([timing for timing in timings if timing], axis=0)
         print(row(name, own, theirs), flush=True)
         yield np.divide(theirs, own)
         if name == "dig":
@@ -107,12 +120,13 @@ def row(name, own, theirs, missing=""):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("graphs", nargs="*", default=["telegram", "cora-ml", "squirrel"])
+    parser.add_argument("graphs", nargs="*", default=["telegram", "squirrel"])
     parser.add_argument("--models", nargs="+", default=NAMES)
     arguments = parser.parse_args()
     signal.signal(signal.SIGALRM, stop)
     warnings.filterwarnings("ignore", ".*[sS]parse.*")
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
+    warm_up(arguments.models)
     for graph in arguments.graphs:
         if ratios := list(table(graph, arguments.models)):
             set_up, epoch = np.exp(np.log(ratios).mean(axis=0))

@@ -1,16 +1,18 @@
-"""Each baseline at our default sizes, from the stock layers of PyG and PyGSD.
+"""Each baseline at our default sizes, from the stock layers of PyG and PyGSD and, where it is a
+sum of fixed matrices, also written by hand on PyG's `EdgeIndex`.
 
 A builder takes dense features, an edge list and the number of classes, and returns a module and
-the arguments of its forward pass. Whatever can be computed once is: here, or by `cached=True`.
+the arguments of its forward pass. Caches are on wherever a layer has one.
 """
 
 from functools import partial
 
 import torch
 from torch import nn
+from torch_geometric import EdgeIndex
 from torch_geometric import nn as pyg
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
-from torch_geometric.utils import to_torch_csr_tensor, to_undirected
+from torch_geometric.utils import degree, to_torch_csr_tensor, to_undirected
 from torch_geometric_signed_directed import nn as pygsd
 from torch_geometric_signed_directed import utils
 
@@ -35,6 +37,34 @@ class TwoLayers(nn.Module):
         return self.second(self.dropout(self.first(x, *graph).relu()), *graph)
 
 
+def prepared(edges, n, how):
+    """A matrix that is normalised once, with its caches filled."""
+    if how == "mean":
+        values = 1 / degree(edges[0], n)[edges[0]]
+    elif how == "directed":
+        values = (degree(edges[0], n)[edges[0]] * degree(edges[1], n)[edges[1]]).rsqrt()
+    else:
+        edges, values = gcn_norm(edges, num_nodes=n, add_self_loops=how == "looped")
+    index, order = EdgeIndex(edges, sparse_size=(n, n)).sort_by("row")
+    return index.fill_cache_(), values[order]
+
+
+class ByHand(nn.Module):
+    """The linear map first, then `EdgeIndex.matmul`. A matrix of None is the identity."""
+
+    def __init__(self, matrices, n_in, n_out):
+        super().__init__()
+        self.matrices = matrices
+        self.linears = nn.ModuleList(nn.Linear(n_in, n_out, bias=False) for _ in matrices)
+        self.bias = nn.Parameter(torch.zeros(n_out))
+
+    def forward(self, x, *_):
+        total = self.bias
+        for matrix, linear in zip(self.matrices, self.linears, strict=True):
+            total = total + (matrix[0].matmul(linear(x), matrix[1]) if matrix else linear(x))
+        return total
+
+
 class APPNP(TwoLayers):
     def __init__(self, n_features, n_classes):
         super().__init__(nn.Linear, n_features, n_classes)
@@ -44,13 +74,18 @@ class APPNP(TwoLayers):
         return self.spread(super().forward(x), graph)
 
 
+class APPNPByHand(TwoLayers):
+    def forward(self, x, index, values):
+        state = start = super().forward(x)
+        for _ in range(10):
+            state = torch.lerp(index.matmul(state, values), start, TELEPORT)
+        return state
+
+
 class DirGNN(nn.Module):
-    def __init__(self, n_features, n_classes):
+    def __init__(self, conv, n_features, n_classes):
         super().__init__()
-        convs = (
-            pyg.GCNConv(n, HIDDEN, cached=True, add_self_loops=False) for n in (n_features, HIDDEN)
-        )
-        self.layers = nn.ModuleList(pyg.DirGNNConv(conv, root_weight=False) for conv in convs)
+        self.layers = nn.ModuleList(conv(n, HIDDEN) for n in (n_features, HIDDEN))
         self.dropout, self.head = nn.Dropout(DROPOUT), nn.Linear(HIDDEN, n_classes)
 
     def forward(self, x, edges):
@@ -72,7 +107,26 @@ def appnp(x, edges, n_classes, layout):
 
 
 def dir_gnn(x, edges, n_classes):
-    return DirGNN(x.shape[1], n_classes), (x, edges)
+    def conv(*sizes):
+        one_way = pyg.GCNConv(*sizes, cached=True, add_self_loops=False)
+        return pyg.DirGNNConv(one_way, root_weight=False)
+
+    return DirGNN(conv, x.shape[1], n_classes), (x, edges)
+
+
+def by_hand(kinds, x, edges, n_classes):
+    matrices = [how and prepared(to_undirected(edges), len(x), how) for how in kinds]
+    return TwoLayers(partial(ByHand, matrices), x.shape[1], n_classes), (x,)
+
+
+def appnp_by_hand(x, edges, n_classes):
+    matrix = prepared(to_undirected(edges), len(x), "looped")
+    return APPNPByHand(nn.Linear, x.shape[1], n_classes), (x, *matrix)
+
+
+def dir_gnn_by_hand(x, edges, n_classes):
+    matrices = [prepared(way, len(x), "directed") for way in (edges, edges.flip(0))]
+    return DirGNN(partial(ByHand, matrices), x.shape[1], n_classes), (x, edges)
 
 
 def magnet(x, edges, n_classes):
@@ -108,17 +162,20 @@ def in_both_layouts(build):
 
 PEERS = {
     "mlp": [mlp],
-    "gcn": in_both_layouts(partial(undirected, partial(pyg.GCNConv, cached=True))),
-    "sage": in_both_layouts(partial(undirected, pyg.SAGEConv)),
+    "gcn": [
+        *in_both_layouts(partial(undirected, partial(pyg.GCNConv, cached=True))),
+        partial(by_hand, ["looped"]),
+    ],
+    "sage": [partial(undirected, pyg.SAGEConv, layout=csr), partial(by_hand, [None, "mean"])],
     "gat": [partial(undirected, pyg.GATConv)],
-    "chebnet": [partial(undirected, partial(pyg.ChebConv, K=2))],
-    "appnp": in_both_layouts(appnp),
-    "dir-gnn": [dir_gnn],
+    "chebnet": [partial(by_hand, [None, "symmetric"])],
+    "appnp": [*in_both_layouts(appnp), appnp_by_hand],
+    "dir-gnn": [dir_gnn, dir_gnn_by_hand],
     "magnet": [magnet],
     "sym": [sym],
     "dig": [dig],
     "digib": [digib],
 }
-"""Where there are several builders, the fastest counts."""
+"""Where there are several builders, the fastest set-up and the fastest epoch count."""
 
 DIG_BY_EIGENVECTOR = partial(dig, first_order=utils.get_appr_directed_adj)

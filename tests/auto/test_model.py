@@ -101,14 +101,42 @@ def test_corrected_labels_reach_their_neighbours(on_communities):
         on_communities.predict_proba(g).loc[node, other_class]
         for g in (graph, replace(graph, labels=corrected))
     )
-    assert after > before + 0.2
+    assert after > 100 * before
 
 
 def test_its_own_graph_without_labels_is_recognised(on_communities):
     graph = communities()
-    with pytest.warns(UserWarning, match="those that it was fitted on stand in"):
+    with pytest.warns(UserWarning, match="it was fitted on, 450 fill in gaps"):
         recalled = on_communities.predict(unlabelled(graph))
     assert recalled.tolist() == on_communities.predict(graph).tolist()
+
+
+def test_giving_a_few_labels_does_not_lose_the_remembered_ones(on_communities):
+    graph = communities()
+    few = graph.labels.copy()
+    few[5:] = None
+    found = on_communities.predictions(replace(graph, labels=few, splits=()))
+    assert found.table["prediction"].tolist() == on_communities.predict(graph).tolist()
+    assert "445 fill in gaps" in found.notes[0]
+
+
+def test_with_nothing_to_go_on_in_a_new_graph_it_is_unsure(on_communities):
+    found = on_communities.predictions(unlabelled(communities(seed=1)))
+    accuracy = np.mean(found.table["prediction"].to_numpy() == communities(seed=1).labels)
+    assert found.table["confidence"].mean() < accuracy + 0.2
+    assert found.table["split"].isna().all()
+
+
+def test_labels_that_are_too_few_or_not_read_are_pointed_out(on_communities):
+    graph = communities(seed=1)
+    labels = pd.Categorical([0, 1, "other", 2] + [None] * 596)
+    split = Split(np.arange(3), np.arange(0), np.arange(4, 600))
+    notes = " ".join(
+        on_communities.predictions(replace(graph, labels=labels, splits=(split,))).notes
+    )
+    assert "in no part of the split, which are not read: 1." in notes
+    assert "lacks, which are not read: 1, such as 'other'" in notes
+    assert "far fewer than the fit: 2." in notes
 
 
 def test_a_new_graph_with_the_same_ids_is_not_taken_for_the_old_one():
@@ -134,6 +162,34 @@ def test_the_text_of_ids_counts_and_their_digits_do_not():
 
     assert accuracy([f"{stem}-{k}" for k, stem in enumerate(stems)]) == 1
     assert accuracy([f"user-{k}" for k in range(180)]) < 0.5
+
+
+@pytest.mark.parametrize("reading", [{}, {"use": "age"}, {"ignore": "id"}, {"id_text": False}])
+def test_ids_that_give_the_label_away_are_pointed_out_and_can_be_left_out(reading):
+    labels = np.resize(["spam", "ham", "eggs"], 150)
+    ids = [f"{label}_{k}" for k, label in enumerate(labels)]
+    random = np.random.default_rng(0)
+    edges = pd.DataFrame(random.choice(ids, (300, 2)), columns=["source", "target"])
+    nodes = pd.DataFrame({"id": ids, "age": random.random(150), "kind": labels})
+    model = NodeClassifier(**QUICK).fit(
+        scalenet.read_graph(edges, nodes=nodes, label="kind", **reading)
+    )
+    assert (model.scores_["accuracy"] > 0.9) == (not reading)
+    assert ("--no-id-text" in " ".join(model.notes_)) == (not reading)
+    assert ("leans most on the ids" in scalenet.make_report(model).html()) == (not reading)
+
+
+def test_a_small_network_leads_to_the_others_only_if_it_finds_what_probes_cannot(monkeypatch):
+    monkeypatch.setattr("scalenet.auto.recipes._COSTLY", 0)
+    monkeypatch.setattr("scalenet.auto.survey.Survey.neighbours_say_nothing", True)
+
+    def best_network(graph):
+        return note(NodeClassifier(effort="quick").fit(graph), "The best single ScaleNet")
+
+    assert "--batch-size" in best_network(generated(signal=[]))
+    monkeypatch.setattr("scalenet.auto.survey.Survey.noise", -1)
+    monkeypatch.setattr("scalenet.auto.recipes._EPOCHS_AND_PATIENCE", {"quick": (30, 30)})
+    assert NodeClassifier(effort="quick").fit(generated(signal=[])).epochs_ > 30
 
 
 def test_the_best_network_is_printed_as_options_that_fit_accepts():

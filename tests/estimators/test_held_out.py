@@ -14,6 +14,8 @@ from scalenet.graph import Split
 from scalenet.settings.models import resolve_settings
 from scalenet.train.model import Fitted, State
 
+pytestmark = pytest.mark.filterwarnings("ignore:The labels being scored are hidden")
+
 
 class Spy:
     """Records whose labels each call was shown, and repeats any label that it can see."""

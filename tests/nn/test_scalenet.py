@@ -142,3 +142,15 @@ def test_bad_options_are_named(options, message):
 def test_an_edge_outside_x_is_named():
     with pytest.raises(InputError, match="outside the 2 rows"):
         ScaleConv(2, 2)(torch.eye(2), torch.tensor([[0], [2]]))
+
+
+@pytest.mark.parametrize("aggregation", ["gcn", "gat"])
+def test_a_module_trains_after_inference_mode_and_under_autocast(aggregation):
+    x, edge_index = torch.eye(4), torch.tensor([[0, 1, 3], [1, 2, 2]])
+    module = ScaleNet(4, 2, aggregation=aggregation, dropout=0)
+    with torch.inference_mode():
+        expected = module(x, edge_index)
+    with torch.autocast("cpu", torch.bfloat16):
+        found = module(x.bfloat16(), edge_index)
+    found.sum().backward()
+    torch.testing.assert_close(found, expected)

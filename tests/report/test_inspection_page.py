@@ -12,7 +12,8 @@ def test_it_leads_with_the_verdict_and_plots_each_scale():
     found = scalenet.inspect(scalenet.generate_graph(600, signal=["At"], n_features=8))
     report = scalenet.make_report(found)
     assert report.headline.startswith("Direction matters")
-    assert report.headline.endswith("(At)")
+    assert report.headline == "Direction matters"
+    assert "point to a node (At)." in report.answer[0]
     assert report.plots["accuracy"].data["value"][:6].tolist() == found.scales["accuracy"].tolist()
     assert found._repr_html_() == report._repr_html_()
 

@@ -25,7 +25,7 @@ def test_a_sound_study_is_told_only_that_its_splits_overlap(tmp_path):
 @pytest.mark.parametrize(
     ("case", "said"),
     [
-        ({"seeds": 5}, "p cannot fall below 0.0625. Reaching 0.05 takes at least 6 seeds"),
+        ({"seeds": 5}, "p_BH cannot fall below 0.0625. Reaching 0.05 takes at least 6 seeds"),
         ({"b": {"parameters": 106}}, "from 100 (a) to 106 (b)"),
         ({"b": {"scores": {"accuracy": 0.5}}}, "b sits at the class prior"),
         ({"b": {"scores": {"accuracy": 0.3}}}, "b sits below the class prior"),

@@ -43,6 +43,7 @@ def level(n, spread):
         (MATCHES, level(10, 0.001), "confirmed", "0.01 is ruled out"),
         (MATCHES, level(10, 0.1), "confirmed", "0.01 is not ruled out"),
         (MATCHES | {"margin": 0.01}, level(10, 0.1), "inconclusive", "not ruled out"),
+        (MATCHES | {"margin": 0.2}, -wins(5), "confirmed", "0.2 is ruled out"),
         (MATCHES | {"margin": 0.2}, -wins(10), "confirmed", "0.2 is ruled out"),
     ],
 )
@@ -63,6 +64,17 @@ def test_the_correction_is_over_the_stated_family(family, size):
     # The other pairs have no scores at all, and still count.
     [found] = compare_pairs(study, runs_of(a=wins(10), b=np.zeros(10)))
     assert found.p_bh == pytest.approx(size * 2 / 2**10)
+
+
+@pytest.mark.parametrize(
+    "claim", [{"a": "a", "b": "b"}, {"a": "b", "b": "a", **MATCHES, "falsify": 0.05}]
+)
+def test_a_clean_sweep_that_the_correction_swallows_is_inconclusive(claim):
+    stated = {"H": claim, "other": {"a": "b", "b": "c"}}
+    study = Study.parse(datasets=["d"], arms=list("abc"), hypotheses=stated, family="hypotheses")
+    runs = runs_of(a=wins(6), b=np.zeros(6), c=level(6, 0.1))
+    found, _ = judge(study, runs, compare_pairs(study, runs))
+    assert (found.verdict, found.p_bh) == ("inconclusive", 0.0625)
 
 
 def test_seeds_on_one_split_make_one_pair():

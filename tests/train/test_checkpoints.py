@@ -2,12 +2,15 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 from generated_data import fit, node_data
 
-from scalenet import checkpoints
+from scalenet import checkpoints, generate_graph
+from scalenet.settings.evaluation import OutputSettings
+from scalenet.workflows.fit import fit_into
 
 OPTIONS = {"epochs": 12, "plateau": 0, "learning_rate": 0.2, "batch_norm": True}
 
@@ -103,3 +106,16 @@ def test_a_killed_process_is_resumed(tmp_path):
     resumed, _, epochs = resume(tmp_path, node_data())
     assert epochs == [3, 4]
     assert resumed.history.losses == pytest.approx(fit(node_data())[0].history.losses)
+
+
+def test_fit_keeps_its_checkpoints_until_the_model_is_saved(tmp_path, monkeypatch):
+    def killed(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("scalenet.workflows.fit.checkpoints", partial(checkpoints, seconds=0))
+    monkeypatch.setattr("scalenet.workflows.fit.write_folder", killed)
+    with pytest.raises(KeyboardInterrupt):
+        fit_into(
+            generate_graph(100), {"model": "gcn", "epochs": 2}, OutputSettings(output=tmp_path)
+        )
+    assert any(tmp_path.glob("checkpoints/*.checkpoint"))

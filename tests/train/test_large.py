@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from generated_data import fit, node_data
 
-from scalenet.errors import InputError
+from scalenet import InputError, compare, generate_graph
 from scalenet.ops import buffers, plan
 from scalenet.train import network
 
@@ -80,3 +80,11 @@ def test_a_model_that_needs_the_whole_graph_is_refused_before_it_runs_out(monkey
     with pytest.raises(InputError, match=r"'appnp' cannot train in mini-batches.*--batch-size 0"):
         fit(node_data(), model="appnp")
     assert fit(node_data(), model="appnp", batch_size=0)[1].epochs == 4
+
+
+def test_a_study_never_changes_how_it_trains_for_lack_of_memory(monkeypatch, tmp_path):
+    monkeypatch.setattr(network, "free_bytes", lambda _: 10**4)
+    study = {"datasets": [generate_graph(100)], "models": ["gcn"], "seeds": [0], "epochs": 2}
+    with pytest.raises(InputError, match="Give every run a --batch-size"):
+        compare(**study, store=tmp_path)
+    assert compare(**study, store=tmp_path, batch_size=32).runs[0].error is None

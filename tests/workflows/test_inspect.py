@@ -39,6 +39,15 @@ def test_it_names_the_direction_and_never_reads_test_labels():
     assert repr(scalenet.inspect(replace(graph, labels=scrambled))) == repr(found)
 
 
+def test_it_says_whether_direction_matters_when_neither_way_leads():
+    def verdict(**options):
+        graph = scalenet.generate_graph(800, 4000, n_classes=3, n_features=3, **options)
+        return scalenet.inspect(graph).verdict
+
+    assert verdict(signal={"A": 1, "At": -1}).startswith("Direction matters;")
+    assert verdict(signal=["A|At"]).startswith("Direction is not shown to matter;")
+
+
 def test_an_undirected_graph_stored_one_way_is_pointed_out(tmp_path, capsys):
     graph = scalenet.generate_graph(100, 400, n_classes=2)
     order = np.random.default_rng(0).permutation(100)

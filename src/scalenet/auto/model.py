@@ -14,14 +14,16 @@ from scalenet.auto.folds import held_rows, plan_folds
 from scalenet.auto.member import Member
 from scalenet.auto.memory import Memory
 from scalenet.auto.net import Net
+from scalenet.auto.probe import Probe
 from scalenet.auto.search import blend_of, search
-from scalenet.auto.sources import Sources
+from scalenet.auto.sources import ID_TEXT, Sources
 from scalenet.auto.storage import member_state, nest, restore_member, unnest
 from scalenet.graph import Indices, united
 from scalenet.settings.models import Settings
 from scalenet.train.model import UNKNOWN, Fitted, NodeData, Probabilities, Progress, State
 
 _STEPS_OF_REACH = 3
+_FAR_FEWER_LABELS = 0.4
 
 
 class AutoModel:
@@ -43,7 +45,8 @@ class AutoModel:
         context = Context(data, self.sources, progress)
         folds = plan_folds(data.labels, train, val, learn_from_val=pooled, seed=settings.seed)
         survey, trials = search(context, folds, settings)
-        blend, fallback = blend_of(trials, settings), blend_of(trials, settings, labels=False)
+        blend = blend_of(trials, settings)
+        fallback = blend_of(trials, settings, lambda member: _travels(member, data))
         used = [k for k in range(len(trials)) if blend.weights[k] or fallback.weights[k]]
         self.members = [trials[k].member for k in used]
         self.blend, self.fallback = blend.only(used), fallback.only(used)
@@ -79,28 +82,30 @@ class AutoModel:
         if not (share := sum(share for member, share in shares if member.reads_labels)):
             return ()
         data, recalled = self.memory.recall(data)
-        leaning = f"{share:.0%} of the model leans on known labels"
+        leaning, known = f"{share:.0%} of the model leans on known labels", len(_known(data))
+        doubt = "Accuracy may be far below what was measured, and the confidence is not calibrated."
+        if not known:
+            return (f"{leaning}, and this graph has none. The rest of it carries on. {doubt}",)
+        if known < _FAR_FEWER_LABELS * self.memory.labelled_share * len(data.labels):
+            return (f"{leaning}, and this graph has far fewer than the fit: {known:,}. {doubt}",)
         if recalled:
-            return (f"{leaning}. None were given, so those that it was fitted on stand in.",)
-        far = _far_from_labels(Context(data, self.sources))
-        if far.mean() <= 0.5:
-            return ()
-        lack = "this graph has none" if far.all() else f"{far.sum():,} nodes have none nearby"
-        return (
-            f"{leaning}, and {lack}. The rest of it carries those predictions, which may be less "
-            "accurate than was measured.",
-        )
+            return (f"{leaning}. Of those that it was fitted on, {recalled:,} fill in gaps.",)
+        return ()
+
+    @property
+    def reads_id_text(self) -> bool:
+        return any(isinstance(it, Probe) and it.source == ID_TEXT for it in self.members)
 
     def state(self) -> State:
         parts = {str(k): member_state(member) for k, member in enumerate(self.members)}
-        parts["sources"], parts["memory"] = State(vars(self.sources)), State(vars(self.memory))
+        parts["sources"], parts["memory"] = State(vars(self.sources)), self.memory.state()
         parts["blend"] = State(meta=asdict(self.blend))
         parts["fallback"] = State(meta=asdict(self.fallback))
         return nest(parts)
 
     def restore(self, state: State) -> None:
         self.sources = Sources(**unnest(state, "sources").arrays)
-        self.memory = Memory(**unnest(state, "memory").arrays)
+        self.memory = Memory.from_state(unnest(state, "memory"))
         self.blend, self.fallback = Blend(**state.meta["blend"]), Blend(**state.meta["fallback"])
         count = len(self.blend.weights)
         self.members = [restore_member(unnest(state, str(k))) for k in range(count)]
@@ -127,6 +132,12 @@ class AutoModel:
             if (weight := weights[choice, k]).any():
                 logits += weight[:, None] * member.scores(context, _known(context.data))
         return np.asarray(logits)
+
+
+def _travels(member: Member, data: NodeData) -> bool:
+    """Whether what it learns holds where no label is near. A network that has only degrees to go
+    on learns to tell this graph's communities by them."""
+    return not member.reads_labels and (data.has_features or not isinstance(member, Net))
 
 
 def _known(data: NodeData) -> Indices:

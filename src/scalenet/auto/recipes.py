@@ -17,9 +17,13 @@ from scalenet.settings.models import TRAINING, Settings
 # Trees and the table of label shares both grow with the classes; beyond this, votes do that job.
 _MOST_CLASSES_FOR_TABLES = 100
 _FEW_LABELS = 0.25
+_BATCH_SIZE = 2048
 _EPOCHS_AND_PATIENCE = {"quick": (150, 20), "standard": (300, 40), "thorough": (600, 100)}
 # Sizes, as edges plus ten for each node, from which networks take minutes and then hours.
 _COSTLY, _LARGE = 200_000, 1_500_000
+
+_Inputs = tuple[list[str], list[str], list[str]]
+"""A table's sources, and the scales along which it gathers those and the labels."""
 
 
 def is_large(context: Context) -> bool:
@@ -54,8 +58,8 @@ def cheap_models(
         return [*members, Logistic(sources, scales, [], settings.seed)]
     everything = sources + [WORDS] * bool(len(context.sources.common_words))
     alone = survey.own_features_lead and COLUMNS in sources
-    plain = ([COLUMNS], [], []) if alone else (sources, scales, [])
-    full = (everything, scales, [*context.words, SPREAD] if context.words else [])
+    plain: _Inputs = ([COLUMNS], [], []) if alone else (sources, scales, [])
+    full: _Inputs = (everything, scales, [*context.words, SPREAD] if context.words else [])
     tables = [plain] if plain == full else [plain, full]
     members += [Logistic(*inputs, settings.seed) for inputs in tables]
     if is_large(context) and settings.effort != "thorough":
@@ -69,11 +73,13 @@ def networks(context: Context, survey: Survey, settings: Settings, *, small: boo
     features = [name for name in context.sources.names(context.data) if name in (COLUMNS, WORDS)]
     own_matters = survey.signal(OWN) > 0.5 * survey.strongest
     scales = [*survey.directions, *survey.second_scales] or [OWN]
-    with_structure = survey.signal(STRUCTURE) > max(survey.noise, 0.6 * survey.strongest)
+    structure_tells = survey.signal(STRUCTURE) > max(survey.noise, 0.6 * survey.strongest)
+    with_structure = structure_tells or not features
     has_numbers = COLUMNS in features or with_structure
     general: dict[str, Any] = {"scales": scales, "layers": 2}
     if small:
-        general |= {"dropout": 0}
+        # An epoch of mini-batches takes the same time on any graph. Means keep a hub's sum small.
+        general |= {"dropout": 0, "batch_size": _BATCH_SIZE, "normalisation": "row"}
     elif has_numbers:
         general |= {"layers": 3, "batch_norm": True, "dropout": 0.3}
     if WORDS not in features:
@@ -84,7 +90,7 @@ def networks(context: Context, survey: Survey, settings: Settings, *, small: boo
 
     nets = [Net(features + [STRUCTURE] * with_structure, general)]
     if context.words and not small:
-        other = Net(features, smooth if survey.smoothing_helps else deep)
+        other = Net(features or [STRUCTURE], smooth if survey.smoothing_helps else deep)
         nets.insert(int(has_numbers), other)
     count = 1 if settings.effort == "quick" else len(nets)
     return [_trained_as(net, settings, small, k) for k, net in enumerate(nets[:count])]
@@ -94,9 +100,10 @@ def variations(context: Context, best: Net, settings: Settings) -> list[Net]:
     """More networks like the best one, for graphs where networks earn their place."""
     options = best.options
     follow_on = [word for word in context.words if parse(word).first[0] in options["scales"]]
+    means = {"normalisation": "row"} if COLUMNS in best.sources else {}
     changes: list[dict[str, Any]] = [
         {"layers": options["layers"] + 2, "hidden": 96},
-        {"scales": list(dict.fromkeys([*options["scales"], *follow_on]))},
+        {"scales": list(dict.fromkeys([*options["scales"], *follow_on])), **means},
     ]
     if not options.get("dropout", True):
         # Without dropout a network is quick to train, and differs much from seed to seed.

@@ -1,11 +1,14 @@
 """The order in which members are tried, and which of them go on."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from scalenet.auto import recipes
 from scalenet.auto.blend import Blend
 from scalenet.auto.context import Context
 from scalenet.auto.folds import Fold, sampled
+from scalenet.auto.member import Member
 from scalenet.auto.net import Net
 from scalenet.auto.survey import Survey, Trial, probes, run_trials
 from scalenet.settings.models import Settings
@@ -50,7 +53,9 @@ def search(context: Context, folds: list[Fold], settings: Settings) -> tuple[Sur
     return survey, trials
 
 
-def blend_of(trials: list[Trial], settings: Settings, *, labels: bool = True) -> Blend:
-    allowed = [labels or not trial.member.reads_labels for trial in trials]
+def blend_of(
+    trials: list[Trial], settings: Settings, only: Callable[[Member], bool] = lambda _: True
+) -> Blend:
+    allowed = [only(trial.member) for trial in trials]
     scores = [trial.scores for trial in trials]
     return Blend.fit(scores, trials[0].labels, allowed, settings.class_weight)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
+from scalenet.features.checks import id_stems
 from scalenet.features.structure import structural_features
 from scalenet.graph import Features, Indices
 from scalenet.scales.chain import identity
@@ -38,7 +39,7 @@ class Sources:
 
     @classmethod
     def fit(cls, data: NodeData) -> Self:
-        features = data.features
+        features = _features(data)
         n_nodes, width = features.shape
         filled = np.asarray((features != 0).sum(axis=0))
         dense = (filled >= _DENSE_FILL * n_nodes) | (width <= _NARROW)
@@ -52,14 +53,14 @@ class Sources:
             np.array(1 / typical, np.float32),
             common[word_fill[common] >= _COMMON_FILL],
             _moments(structural_features(data.adjacency)),
-            np.array(_stems(data.ids).nunique() >= _FEWEST_STEMS),
+            np.array(data.ids_are_features and id_stems(data.ids).nunique() >= _FEWEST_STEMS),
         )
 
     def names(self, data: NodeData) -> list[str]:
         present = {
             COLUMNS: self.dense.any(),
             WORDS: not self.dense.all(),
-            STRUCTURE: data.adjacency.nnz,
+            STRUCTURE: data.adjacency.nnz or not len(self.dense),
             IDS: data.adjacency.nnz,
             ID_TEXT: self.has_id_text,
         }
@@ -91,13 +92,13 @@ def _standardised(values: NDArray[Any], moments: NDArray[np.float32]) -> NDArray
     return np.asarray(standard.clip(-_CLIP, _CLIP, out=standard))
 
 
-def _stems(ids: pd.Index) -> pd.Index:
-    """Digits are dropped: a counter follows the order of a file, which is often by label."""
-    return ids.astype("str").str.replace(r"\d+", "", regex=True)
+def _features(data: NodeData) -> Features:
+    """None, if they only repeat the source `STRUCTURE`."""
+    return data.features if data.has_features else np.zeros((len(data.labels), 0), np.float32)
 
 
 def _ngrams(ids: pd.Index) -> csr_array:
-    codes, stems = _stems(ids).factorize()
+    codes, stems = id_stems(ids).factorize()
     vectoriser = HashingVectorizer(
         analyzer="char_wb",
         ngram_range=(3, 5),

@@ -68,7 +68,7 @@ class Survey:
 
     def along(self, *scales: str) -> list[Trial]:
         """The trials that gather along one of `scales`. `I` is a node's own features."""
-        return [trial for trial in self.trials if _scale(trial.member) in scales]
+        return [trial for trial in self.trials if scale_of(trial.member) in scales]
 
     def signal(self, *scales: str) -> float:
         return _best(trial.signal for trial in self.along(*scales))
@@ -127,7 +127,7 @@ class Survey:
         return self.signal(BOTH_WAYS) > bar
 
 
-def _scale(member: Member) -> str | None:
+def scale_of(member: Member) -> str | None:
     if isinstance(member, Probe):
         return member.scale if member.source in (COLUMNS, WORDS, IDS) else member.source
     if isinstance(member, Vote):

@@ -1,10 +1,13 @@
 """`NodeClassifier`: fit on a graph, then label that graph or any other."""
 
+import warnings
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Self, final
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from scalenet.errors import InputError
 from scalenet.estimators.classifier import Classifier, Predictions
@@ -15,10 +18,12 @@ from scalenet.estimators.removals import Trial
 from scalenet.estimators.roles import Roles
 from scalenet.features.checks import giveaway_notes, no_evidence
 from scalenet.features.encoder import FeatureEncoder
-from scalenet.graph import Graph, Indices, Split, without
+from scalenet.features.hashing import Hashes, text_fingerprints
+from scalenet.features.signature import Signature
+from scalenet.graph import Features, Graph, Indices, Split, without
 from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.models import Settings, resolve_settings
-from scalenet.train.model import Model, NodeData, Progress
+from scalenet.train.model import UNKNOWN, Model, NodeData, Progress, State, reads_id_text
 from scalenet.train.network import make_model
 
 _NO_ROWS: Indices = np.empty(0, dtype=np.int64)
@@ -47,7 +52,8 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
         train, val, test = (labelled(graph, rows) for rows in (split.train, split.val, split.test))
 
         result = fit_split(graph, split, settings, evaluation.val_share, progress, make=make_model)
-        giveaways = giveaway_notes(graph, np.concatenate([train, val]), result.encoder)
+        ids = reads_id_text(result.tuned.model)
+        giveaways = giveaway_notes(graph, np.concatenate([train, val]), result.encoder, ids=ids)
         codes = result.classes.codes(labels_of(graph))
         roles = Split(train, val, split.test)
         refitted = not graph.splits and len(val) + len(test) > 0
@@ -59,6 +65,7 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
         self._keep(result.tuned, result.classes, Split(train, val, test))
         self._encoder = result.encoder
         self._roles = Roles.of(graph.ids, codes, roles)
+        self._signature = Signature.of(*_signed(result.encoded))
         self.scores_ = result.scores
         self.held_out_ = replace(result.held_out, state=scored_state, cautions=giveaways)
         self.refitted_ = refitted
@@ -73,7 +80,7 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
         raw = encoded.by_row(self._model.probabilities(data))
         predictions = self._tabulate(raw, graph.ids, roles)
         blind = no_evidence(graph, self._encoder)
-        notes = [*self._model.caveats(data), *predictions.notes]
+        notes = [*self._unread_labels(graph, codes), *self._model.caveats(data), *predictions.notes]
         if blind.any():
             notes.append(
                 f"Nodes with no edges and no features: {blind.sum():,}. Their predictions are "
@@ -98,7 +105,10 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
         candidates = labelled(graph, split.test if split else np.arange(graph.n_nodes))
         rows = without(candidates, roles.train, roles.val)
         if len(rows):
-            raw = self._model.probabilities(self._inputs(graph, encoded, codes, roles, rows))
+            data = self._inputs(graph, encoded, codes, roles, rows)
+            for caveat in self._model.caveats(data):
+                warnings.warn(f"The labels being scored are hidden. {caveat}", stacklevel=2)
+            raw = self._model.probabilities(data)
             return float(np.mean(self._rule.decide(encoded.by_row(raw)[rows]) == codes[rows]))
         if self.scores_ and not split and encoded.digest(labels_of(graph)) == self.data_hash_:
             return float(self.scores_["accuracy"])
@@ -121,7 +131,34 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
         _check_is_graph(graph)
         codes = self._fitted_classes().codes(labels_of(graph))
         encoded = EncodedGraph.of(graph, self._encoder, len(self._classes))
-        return encoded, codes, self._roles.split_of(graph.ids, codes)
+        roles = self._roles.split_of(
+            graph.ids, codes, lambda: self._signature.matches(*_signed(encoded))
+        )
+        return encoded, codes, roles
+
+    def _unread_labels(self, graph: Graph, codes: Indices) -> Iterator[str]:
+        """Labels that a model which takes labels as inputs was not given."""
+        if self.settings_.model != "auto":
+            return
+        rows, split = labelled(graph, np.arange(graph.n_nodes)), self._own_split(graph)
+        if split:
+            rows = without(rows, split.test)
+            if count := len(without(rows, split.train, split.val)):
+                yield f"Labels in no part of the split, which are not read: {count:,}."
+        if len(strange := rows[codes[rows] == UNKNOWN]):
+            yield (
+                f"Labels of classes that the model lacks, which are not read: {len(strange):,}, "
+                f"such as {str(labels_of(graph)[strange[0]])!r}."
+            )
+
+    def _parts(self) -> dict[str, State]:
+        return super()._parts() | {"signature": State(vars(self._signature))}
+
+    @classmethod
+    def _from_parts(cls, parts: Mapping[str, State]) -> Self:
+        self = super()._from_parts(parts)
+        self._signature = Signature(**parts["signature"].arrays)
+        return self
 
     def _own_split(self, graph: Graph) -> Split | None:
         if not graph.splits:
@@ -143,6 +180,11 @@ class NodeClassifier(Classifier[Graph, FeatureEncoder, Model, Settings]):
         else:
             shown = without(np.arange(graph.n_nodes), roles.test)
         return encoded.showing(codes, without(shown, scored))
+
+
+def _signed(encoded: EncodedGraph) -> tuple[csr_array, Features, Hashes]:
+    data = encoded.unlabelled
+    return data.adjacency, data.features, text_fingerprints(data.ids)
 
 
 def _check_is_graph(graph: object) -> None:

@@ -39,7 +39,8 @@ class EncodedGraph:
         if (np.diff(order) < 0).any():
             adjacency, features = adjacency[order][:, order].sorted_indices(), features[order]
         hidden = np.full(graph.n_nodes, UNKNOWN, dtype=np.int64)
-        data = NodeData(adjacency, features, hidden, n_classes, as_text(graph.ids)[order])
+        ids, id_text = as_text(graph.ids)[order], graph.reading.get("id_text", True)
+        data = NodeData(adjacency, features, hidden, n_classes, ids, not encoder.structure, id_text)
         return cls(data, np.argsort(order))
 
     def showing(self, codes: Indices, rows: Indices) -> NodeData:

@@ -20,7 +20,7 @@ from scalenet.graph_set import GraphSet
 from scalenet.scales.expression import Word
 from scalenet.scales.muting import muting
 from scalenet.train.graph_model import GraphData
-from scalenet.train.model import UNKNOWN, NodeData, Progress
+from scalenet.train.model import UNKNOWN, NodeData, Progress, reads_id_text
 
 Kind = Literal["input", "direction", "scale", "column"]
 
@@ -113,6 +113,9 @@ def _cuts(trial: Trial, asked_for: set[Word], most: int) -> Iterator[_Cut]:
         _Cut("input", features, change=_shuffling(data.features, [slice(None)])),
         _Cut("input", "the edges", change=lambda: {"adjacency": _edgeless(data.adjacency)}),
     ]
+    if isinstance(data, NodeData) and reads_id_text(trial.model):
+        dealt = data.ids[np.random.default_rng(0).permutation(len(data.ids))]
+        inputs.append(_Cut("input", "the ids", change=lambda: {"ids": dealt}))
     yield from inputs
     scales = _scale_cuts(data.adjacency, asked_for)
     yield from scales

@@ -1,5 +1,6 @@
 """A record of which nodes' labels a model has used, so that none is later scored as held out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -32,12 +33,18 @@ class Roles:
             text_fingerprints(as_text(ids[rows])), parts, np.where(parts < 2, codes[rows], UNKNOWN)
         )
 
-    def split_of(self, ids: pd.Index, codes: Indices) -> Split:
-        """The rows of a graph that the model met in each role: none if it is another graph."""
+    def split_of(
+        self, ids: pd.Index, codes: Indices, same_graph: Callable[[], bool] = lambda: True
+    ) -> Split:
+        """The rows of a graph that the model met in each role: none if it is another graph.
+
+        Labels tell which it is. Where there are none to compare, `same_graph` does.
+        """
         entries = pd.Index(self.nodes).get_indexer(text_fingerprints(as_text(ids)))
         met = entries >= 0
         comparable = met & (codes != UNKNOWN) & (self.codes[entries] != UNKNOWN)
-        if _unrelated(codes[comparable], self.codes[entries[comparable]]):
+        given, remembered = codes[comparable], self.codes[entries[comparable]]
+        if _unrelated(given, remembered) if len(given) else met.any() and not same_graph():
             met[:] = False
         return Split.from_masks(*(met & (self.parts[entries] == part) for part in range(3)))
 
@@ -47,8 +54,6 @@ def _unrelated(given: Indices, remembered: Indices) -> bool:
 
     The same nodes keep most of their labels. Others agree by chance: Cohen's kappa is near 0.
     """
-    if not len(given):
-        return False
     shares = np.bincount(given, minlength=remembered.max() + 1) / len(given)
     chance = shares[remembered].mean()
     return bool(np.mean(given == remembered) - chance < _SAME_NODES_KAPPA * (1 - chance))

@@ -21,17 +21,34 @@ def no_evidence(graph: Graph, encoder: FeatureEncoder) -> np.ndarray:
     return blank & encoder.blank_rows(graph) if encoder.codes else blank
 
 
-def giveaway_notes(graph: Graph, rows: Indices, encoder: FeatureEncoder) -> list[str]:
-    """A warning for each column that all but gives the label away. Only `rows` are looked at."""
+def id_stems(ids: pd.Index) -> pd.Index:
+    """Digits are dropped: a counter follows the order of a file, which is often by label."""
+    return ids.astype("str").str.replace(r"\d+", "", regex=True)
+
+
+def giveaway_notes(
+    graph: Graph, rows: Indices, encoder: FeatureEncoder, *, ids: bool = False
+) -> list[str]:
+    """A warning for each column, and with `ids` for them too, that all but gives the label away.
+
+    Only `rows` are looked at.
+    """
     labels = graph.check_labels()
     rows = np.random.default_rng(0).permutation(rows[labels.codes[rows] >= 0])[:_MOST_ROWS]
     seen = labels[rows]
-    if len(rows) < _LEAST_ROWS or len(seen.unique()) < 2 or graph.columns.empty:
+    if len(rows) < _LEAST_ROWS or len(seen.unique()) < 2:
         return []
-    columns = graph.columns.iloc[rows]
     notes = []
+    if ids:
+        stems = id_stems(graph.ids[rows])
+        by_order = _sorted_agreement(stems.factorize(sort=True)[0], seen.codes)
+        if max(by_order, _quoted_agreement(stems.to_series(), as_text(seen))) >= _GIVES_AWAY:
+            notes.append(
+                "The text of the ids all but gives the label away. If it will not do so for the "
+                "nodes to predict, leave it out with --no-id-text."
+            )
     for name, code in encoder.codes.items():
-        cells = columns[name]
+        cells = graph.columns[name].iloc[rows]
         if isinstance(code, Number | Date):
             agreement = _sorted_agreement(code.encode(cells)[:, 0], seen.codes)
         elif isinstance(code, Category):

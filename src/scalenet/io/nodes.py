@@ -177,20 +177,24 @@ def describe_nodes(graph: Graph, nodes: Nodes, settings: ReadSettings, lenient: 
         notes += lookalike_notes(labels)
     splits = (read_split(table, split, rows, labels),) if split and not lenient else graph.splits
     used = None if settings.use is None else [find(name) for name in settings.use]
-    left_out = {*table.taken, label, split, *map(find, settings.ignore)}
+    ignored = {*map(find, settings.ignore)}
+    left_out = {*table.taken, label, split, *ignored}
     wanted = table.frame.columns if used is None else dict.fromkeys(filter(None, used))
     columns = table.frame[[name for name in wanted if name not in left_out]].reset_index(drop=True)
     if not np.array_equal(rows, np.arange(len(columns))):
         columns = columns.reindex(rows).reset_index(drop=True)
     # A place such as `last` would mean another column in a table that lacks the label.
-    resolved = {"label": label, "use": used and list(filter(None, used))}
+    resolved: dict[str, object] = {"label": label, "use": used and list(filter(None, used))}
+    resolved = {key: value for key, value in resolved.items() if value}
+    if ignored.intersection(table.taken) or (used is not None and not {*used} & {*table.taken}):
+        resolved["id_text"] = False
     return replace(
         graph,
         columns=_with_lists_unpacked(columns),
         labels=labels,
         splits=splits,
         notes=(*graph.notes, *notes),
-        reading={**graph.reading, **{key: value for key, value in resolved.items() if value}},
+        reading={**graph.reading, **resolved},
     )
 
 

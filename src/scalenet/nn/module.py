@@ -1,6 +1,8 @@
 """What layers and networks share: they name their matrices, and run on `(x, edge_index)`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +31,13 @@ class GraphModule(nn.Module, ABC):
     @abstractmethod
     def matrices(self, adjacency: csr_array) -> list[Chain]:
         """The matrices that this module multiplies by, in the order in which it numbers them."""
+
+    @contextmanager
+    def in_own_precision(self, x: Tensor) -> Iterator[Tensor]:
+        """Switches autocast off, since the sparse products add into one buffer of one type."""
+        casting = torch.is_autocast_enabled(x.device.type)
+        with torch.autocast(x.device.type, enabled=False):
+            yield x.to(next(self.parameters()).dtype) if casting else x
 
     def block_for(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None) -> Block:
         """The matrices of this graph. The last graph's are kept, and recognised by content."""

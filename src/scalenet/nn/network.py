@@ -30,7 +30,8 @@ class Layer(GraphModule):
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
         """Column k of `edge_index` is the edge `edge_index[0, k] -> edge_index[1, k]`."""
-        return self.convolve(x, self.block_for(x, edge_index, edge_weight))
+        with self.in_own_precision(x) as x:
+            return self.convolve(x, self.block_for(x, edge_index, edge_weight))
 
     def reset_parameters(self, generator: torch.Generator | None = None) -> None:
         draw_weights(self, generator)
@@ -97,8 +98,9 @@ class Network(GraphModule):
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
         """Logits, [nodes, out_channels]."""
-        flow = Flow([self.block_for(x, edge_index, edge_weight)] * len(self._layers))
-        return self.logits(self.stem(flow, x), flow)
+        with self.in_own_precision(x) as x:
+            flow = Flow([self.block_for(x, edge_index, edge_weight)] * len(self._layers))
+            return self.logits(self.stem(flow, x), flow)
 
     def stem(self, flow: Flow, x: Tensor | None = None) -> Tensor:
         """The first layer alone, which is the same in training and in evaluation."""

@@ -63,6 +63,7 @@ class Block:
             self._entries[matrix] = self._indices(rows), self._indices(columns)
         return self._entries[matrix]
 
+    @torch.inference_mode(False)  # They are kept, perhaps for a step that needs a gradient.
     def _indices(self, positions: np.ndarray) -> Tensor:
         return torch.as_tensor(positions, dtype=torch.int64, device=self.device)
 

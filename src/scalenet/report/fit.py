@@ -11,7 +11,8 @@ _CLASSES_SHOWN = 50
 
 def training_lines(classifier: AnyClassifier) -> list[str]:
     counts = classifier.label_counts_
-    length = f" for {classifier.epochs_:,} epochs" if classifier.epochs_ else ""
+    summed = ", summed over its networks" * (classifier.settings_.model == "auto")
+    length = f" (epochs: {classifier.epochs_:,}{summed})" if classifier.epochs_ else ""
     lines = [
         f"Trained {classifier.settings_.model}{length}. Labels: "
         f"{counts['train']:,} training, {counts['val']:,} validation, {counts['test']:,} test."

@@ -47,7 +47,7 @@ def sections(found: Inspection) -> list[Section]:
     rows = [_row(str(scale), facts) for scale, facts in found.scales.iterrows()]
     return [
         Section("Does direction matter?", lines=[found.verdict, *_direction_lines(found)]),
-        Section("Scales", rows, legend),
+        Section("Scales", rows, legend if rows else [f"There are none. Accuracy: {baselines}."]),
         Section("Graph", lines=[*found.summary, _class_line(found.classes), _twin_line(found)]),
     ]
 

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from scalenet.runs.cluster import complete_on_cluster, has_cluster
 from scalenet.runs.store import Outcome, Store, now
+from scalenet.train.footprint import whatever_the_memory
 from scalenet.train.model import Progress
 
 
@@ -77,7 +78,7 @@ def _attempt(index: int, call: Callable[[], Any]) -> tuple[int, Outcome]:
     start = perf_counter()
     result, error = None, None
     try:
-        with one_thread():
+        with one_thread(), whatever_the_memory():
             result = call()
     except Exception as failure:
         error = f"{type(failure).__name__}: {failure}"

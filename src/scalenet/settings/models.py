@@ -120,6 +120,13 @@ def resolve_settings(given: Mapping[str, Any], dataset: str | None = None) -> Se
     return Settings.parse(**{**entry.defaults, **inherited, **given})
 
 
+def in_force(settings: Settings) -> set[str]:
+    """The options that bear on this model. `auto` has its own recipes for those of training."""
+    left_to_auto = TRAINING - settings.model_fields_set - {"seed", "metric", "device"}
+    training = TRAINING - left_to_auto if settings.model == "auto" else TRAINING
+    return {"model", "preset", *training, *model_entry(settings.model).options}
+
+
 def _paper_preset(dataset: str | None) -> dict[str, Any]:
     if dataset not in PAPER:
         raise InputError(f"The preset 'paper' is only for the datasets {', '.join(PAPER)}.")

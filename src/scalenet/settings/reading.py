@@ -47,6 +47,8 @@ class ReadSettings(Options):
     """The only node columns to use as features."""
     ignore: Columns = ()
     """Node columns to leave out."""
+    id_text: bool = True
+    """Let the model `auto` learn from the text of the ids, unless use or ignore leaves them out."""
     tokens: File | None = None
     """Tokens for each node: JSON of {id: [token, ...]}, or a table with rows of id and token."""
     undirected: bool = False

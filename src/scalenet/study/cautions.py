@@ -9,7 +9,6 @@ from scalenet.settings.study import Study
 from scalenet.study.comparisons import Comparison, Summary, known_median, paired_scores
 from scalenet.study.records import Run
 from scalenet.study.registration import Registration
-from scalenet.study.statistics import smallest_p
 from scalenet.study.verdicts import Verdict
 
 _AT_PRIOR = 0.005
@@ -71,10 +70,12 @@ def _few_pairs(study: Study, dataset: str, pairs: Sequence[Comparison]) -> Itera
         level for h in study.hypotheses_on(dataset).values() for level in (h.confirm, h.falsify)
     ]
     level = min([study.alpha, *stated])
-    if pairs and smallest_p(fewest := min(pair.n for pair in pairs)) >= level:
-        needed = int(np.floor(np.log2(2 / level))) + 1
+    weakest = max(pairs, key=lambda pair: pair.smallest_p_bh, default=None)
+    if weakest and weakest.smallest_p_bh >= level:
+        needed = weakest.n + int(np.floor(np.log2(weakest.smallest_p_bh / level))) + 1
         yield (
-            f"Too few seeds: with {fewest} paired, p cannot fall below {smallest_p(fewest):.3g}. "
+            f"Too few seeds: with {weakest.n} paired, p_BH cannot fall below "
+            f"{weakest.smallest_p_bh:.3g}. "
             f"Reaching {level:g} takes at least {needed} seeds, each on its own split."
         )
 

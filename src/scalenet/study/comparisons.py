@@ -52,6 +52,8 @@ class Comparison:
     difference_of_medians: float
     agreement: float | None = None
     """The share of test nodes that the two put in the same class, right or wrong."""
+    smallest_p_bh: float = 0
+    """What `p_bh` would be if one arm had won every pair, with the rest of the family as it is."""
 
     def reversed(self) -> Self:
         effects = ("rank_biserial", "median_difference", "sign_effect", "difference_of_medians")
@@ -119,8 +121,14 @@ def compare_pairs(study: Study, runs: Sequence[Run]) -> list[Comparison]:
     corrected = []
     for family in families.values():
         # A pair that could not be tested stays in the family, so that failures gain nobody power.
-        p_values = statistics.benjamini_hochberg([it.p_raw if it else 1.0 for it in family])
-        corrected += [replace(it, p_bh=p) for it, p in zip(family, p_values, strict=True) if it]
+        raw = [it.p_raw if it else 1.0 for it in family]
+        for k, (it, p_bh) in enumerate(
+            zip(family, statistics.benjamini_hochberg(raw), strict=True)
+        ):
+            if it:
+                at_best = [*raw[:k], statistics.smallest_p(it.n), *raw[k + 1 :]]
+                smallest = statistics.benjamini_hochberg(at_best)[k]
+                corrected.append(replace(it, p_bh=p_bh, smallest_p_bh=smallest))
     return corrected
 
 

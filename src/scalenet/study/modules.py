@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -24,8 +24,13 @@ class UserModule:
     arguments: Mapping[str, Any]
     folder: Path
     """What a relative file is relative to."""
+    _pinned: dict[Path, str] = field(default_factory=dict)
+    """The digests of its files when its fingerprint was taken."""
 
     def __call__(self, n_features: int, n_classes: int) -> nn.Module:
+        for file, digest in self._pinned.items():
+            if file.is_file() and files_digest([file]) != digest:
+                raise InputError(f"{file} differs from what it was when the study started.")
         module = self._constructor()(n_features, n_classes, **self.arguments)
         if not isinstance(module, nn.Module):
             raise InputError(f"The arm gave a {type(module).__name__}, not a torch module.")
@@ -46,6 +51,7 @@ class UserModule:
         imported = _imported_from(file.parent)
         if any(_digest_at_first_sight(it) != files_digest([it]) for it in imported):
             return unknowable  # Python keeps running the code that it imported before the edit.
+        self._pinned.update({it: files_digest([it]) for it in (file, *imported)})
         return [self.source, repr(self.arguments), files_digest([file, *imported])]
 
     def _constructor(self) -> Callable[..., Any]:

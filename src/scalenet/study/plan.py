@@ -22,6 +22,7 @@ from scalenet.study.jobs import stored_split
 from scalenet.study.modules import UserModule
 from scalenet.study.node_jobs import NodeJobs
 from scalenet.study.records import Run
+from scalenet.train.device import has_gpu
 from scalenet.train.model import Progress
 
 _SET_BY_THE_STUDY = {"seed": "seeds", "split_index": "seeds", "metric": "metric"}
@@ -121,7 +122,7 @@ class Plan:
                     options, entries = self._options(name, arm, shared, jobs), []
                     for job in jobs.of_arm(options, module, entry.seeds or self._study.seeds):
                         key = {"data": jobs.digest, "module": code, "settings": job.settings}
-                        task = Task({**key, "seeds": job.seeds}, job.call)
+                        task = Task({**key, "seeds": job.seeds, "gpu": has_gpu()}, job.call)
                         splits = {seed: stored_split(data, seed) for seed in job.seeds}
                         entries.append(_Entry(dataset, name, splits, task, candidate))
                     candidates.append(entries)

@@ -76,7 +76,7 @@ def smallest_p(n_pairs: int) -> float:
 
 
 def benjamini_hochberg(p_values: list[float]) -> list[float]:
-    return [float(p) for p in stats.false_discovery_control(p_values)]
+    return list(np.atleast_1d(stats.false_discovery_control(p_values)).tolist())
 
 
 def rank_biserial(gaps: Scores) -> float:

@@ -76,7 +76,7 @@ def _beats(hypothesis: Hypothesis, found: Comparison) -> tuple[Outcome, str]:
         return "confirmed", f"{found.a} is ahead, with p_BH below {hypothesis.confirm:g}"
     if p < hypothesis.falsify and not ahead:
         return "refuted", _behind(found, hypothesis.falsify)
-    if statistics.smallest_p(found.n) >= hypothesis.confirm:
+    if found.smallest_p_bh >= hypothesis.confirm:
         return "inconclusive", _too_few(found, hypothesis.confirm)
     if p >= hypothesis.falsify:
         return "refuted", f"no difference was shown: p_BH is at least {hypothesis.falsify:g}"
@@ -90,7 +90,7 @@ def _matches(hypothesis: Hypothesis, found: Comparison, test: Equivalence) -> tu
         return "refuted", _behind(found, hypothesis.falsify)
     if p < hypothesis.confirm and not behind:
         return "confirmed", f"{found.a} is ahead, with p_BH below {hypothesis.confirm:g}"
-    if statistics.smallest_p(found.n) >= hypothesis.falsify:
+    if found.smallest_p_bh >= hypothesis.falsify and not (hypothesis.margin and not_worse):
         return "inconclusive", _too_few(found, hypothesis.falsify)
     deficit = f"a deficit of {test.margin:g} is {'' if not_worse else 'not '}ruled out"
     if hypothesis.margin:
@@ -107,7 +107,7 @@ def _behind(found: Comparison, level: float) -> str:
 
 
 def _too_few(found: Comparison, level: float) -> str:
-    return f"too few pairs: {found.n} cannot reach p below {level:g}"
+    return f"too few pairs: {found.n} cannot reach p_BH below {level:g}"
 
 
 def _between(hypothesis: Hypothesis) -> str:

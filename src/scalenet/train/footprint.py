@@ -1,6 +1,8 @@
 """How much memory a network will take on a graph, worked out before any is taken."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 import torch
@@ -21,6 +23,23 @@ _TABLES_A_LAYER = 2
 _TABLES_IN_PASSING = 3
 _TABLES_OF_LOGITS = 4
 _TABLES_AN_INPUT = {"sum": 0, "max": 1, "cat": 2, "lstm": 24, "last": 0}
+
+
+_MAY_ADAPT = ContextVar("may adapt to memory", default=True)
+
+
+@contextmanager
+def whatever_the_memory() -> Iterator[None]:
+    """Within this block a lack of memory is an error, and never changes how a network trains."""
+    token = _MAY_ADAPT.set(False)
+    try:
+        yield
+    finally:
+        _MAY_ADAPT.reset(token)
+
+
+def may_adapt() -> bool:
+    return _MAY_ADAPT.get()
 
 
 def training_bytes(

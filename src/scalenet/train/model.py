@@ -32,6 +32,10 @@ class NodeData:
     n_classes: int
     ids: pd.Index
     """The ids as text."""
+    has_features: bool = True
+    """If not, `features` are measures of the edges that stand in for them."""
+    ids_are_features: bool = True
+    """Whether a model may learn from the text of the ids."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,3 +86,8 @@ class Model(Protocol):
     def state(self) -> State: ...
 
     def restore(self, state: State) -> None: ...
+
+
+def reads_id_text(model: object) -> bool:
+    """A model that has learnt from the text of the ids says so in a property of this name."""
+    return bool(getattr(model, "reads_id_text", False))

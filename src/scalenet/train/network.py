@@ -22,7 +22,7 @@ from scalenet.settings.models import Settings, model_entry
 from scalenet.train import loop
 from scalenet.train.checkpoints import Checkpoint, fingerprint
 from scalenet.train.device import choose_device
-from scalenet.train.footprint import free_bytes, training_bytes
+from scalenet.train.footprint import free_bytes, may_adapt, training_bytes
 from scalenet.train.full_batch import FullBatch, route
 from scalenet.train.layerwise import layer_by_layer
 from scalenet.train.mini_batch import MiniBatch
@@ -134,6 +134,8 @@ class NetworkModel:
                 f"{reason}. The model {self.settings.model!r} cannot train in mini-batches: "
                 "choose another, lower --hidden, or try anyway with --batch-size 0."
             )
+        if not may_adapt():
+            raise InputError(f"{reason}. Give every run a --batch-size, or use fewer --workers.")
         return _BATCH_SIZE, (f"{reason}, so it trained in mini-batches of {_BATCH_SIZE:,} nodes.",)
 
     def _prepare(

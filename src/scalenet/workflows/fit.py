@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from scalenet.errors import InputError
+from scalenet.estimators.classifier import AnyClassifier
 from scalenet.estimators.graph_classifier import GraphClassifier
 from scalenet.estimators.node_classifier import NodeClassifier
 from scalenet.graph import Graph
@@ -12,6 +13,8 @@ from scalenet.report.fit import score_sections, training_lines
 from scalenet.report.fit_page import fit_report
 from scalenet.report.sections import Section
 from scalenet.settings.evaluation import EvaluationSettings, OutputSettings
+from scalenet.settings.graph_models import graph_entry
+from scalenet.settings.models import in_force
 from scalenet.train.checkpoints import checkpoints
 from scalenet.train.model import Progress
 from scalenet.workflows.fit_folder import checkpoint_folder, write_folder
@@ -28,30 +31,42 @@ def fit_into(
     classifier: Any = kind(**options)
     if output.embeddings:
         check_embeds(classifier)
+    # The checkpoints go only once the model is saved.
     with checkpoints(checkpoint_folder(output)):
         classifier.fit(graph, progress=progress)
-    predictions = classifier.predictions(graph)
-    evaluation = {name: options[name] for name in options.keys() & EvaluationSettings.model_fields}
-    metrics = {
-        "test": classifier.scores_,
-        "epochs": classifier.epochs_,
-        "labels": classifier.label_counts_,
-        "refitted": classifier.refitted_,
-        "notes": [*graph.notes, *classifier.notes_, *predictions.notes],
-        "settings": classifier.settings_.model_dump(mode="json")
-        | EvaluationSettings(**evaluation).model_dump(),
-        "reading": classifier.reading_,
-        "dataset": graph.name,
-        "data_hash": classifier.data_hash_,
-    }
-    embeddings = classifier.embeddings(graph) if output.embeddings else None
-    report = fit_report(classifier, output.removals, predictions, progress).html()
-    written = write_folder(output, classifier, predictions.table, metrics, report, embeddings)
+        predictions = classifier.predictions(graph)
+        metrics = _metrics(classifier, graph, options, predictions.notes)
+        embeddings = classifier.embeddings(graph) if output.embeddings else None
+        report = fit_report(classifier, output.removals, predictions, progress).html()
+        written = write_folder(output, classifier, predictions.table, metrics, report, embeddings)
     return [
         Section("Model", lines=[*classifier.notes_, *training_lines(classifier)]),
         *score_sections(classifier.scores_, classifier.items),
         Section("Results", lines=[*predictions.notes, *written]),
     ]
+
+
+def _metrics(
+    classifier: AnyClassifier, graph: Graph | GraphSet, options: Mapping[str, Any], notes: list[str]
+) -> dict[str, Any]:
+    settings = classifier.settings_
+    if isinstance(graph, GraphSet):
+        used = {"model", *graph_entry(settings.model).options}
+    else:
+        used = in_force(settings)
+    evaluation = {name: options[name] for name in options.keys() & EvaluationSettings.model_fields}
+    return {
+        "test": classifier.scores_,
+        "epochs": classifier.epochs_,
+        "labels": classifier.label_counts_,
+        "refitted": classifier.refitted_,
+        "notes": [*graph.notes, *classifier.notes_, *notes],
+        "settings": settings.model_dump(mode="json", include=used)
+        | EvaluationSettings(**evaluation).model_dump(),
+        "reading": classifier.reading_,
+        "dataset": graph.name,
+        "data_hash": classifier.data_hash_,
+    }
 
 
 def check_embeds(classifier: object) -> None:

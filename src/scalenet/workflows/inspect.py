@@ -5,12 +5,13 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from scalenet.auto.context import BOTH_WAYS, OWN, Context
+from scalenet.auto.context import Context
 from scalenet.auto.diagnosis import has_twin, is_acyclic, reciprocity, scale_facts
-from scalenet.auto.explain import verdict
+from scalenet.auto.direction import Direction
+from scalenet.auto.explain import NOT_SCALES, verdict
 from scalenet.auto.folds import plan_folds
 from scalenet.auto.search import survey_graph
-from scalenet.auto.sources import STRUCTURE, Sources
+from scalenet.auto.sources import Sources
 from scalenet.errors import InputError
 from scalenet.estimators.classes import Classes
 from scalenet.estimators.node_data import EncodedGraph
@@ -51,14 +52,15 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
         {**asdict(scale_facts(described, word)), "accuracy": survey.accuracy(word)}
         for word in context.words
     ]
-    others = {"own features": OWN, "degrees": STRUCTURE, "A|At with loops": BOTH_WAYS}
+    directed = "At" in context.words
+    direction = Direction.measure(context, survey, folds, settings.seed) if directed else None
     return Inspection(
         summary=tuple(graph.summary()),
-        verdict=verdict(survey),
+        verdict=verdict(survey, direction),
         scales=pd.DataFrame(rows, index=list(context.words)).drop(columns="scale", errors="ignore"),
         baselines={
             "the commonest class": survey.commonest,
-            **{name: survey.accuracy(key) for name, key in others.items() if survey.along(key)},
+            **{name: survey.accuracy(key) for key, name in NOT_SCALES.items() if survey.along(key)},
         },
         held_out=len(survey.trials[0].labels),
         reciprocity=reciprocity(graph.adjacency),
