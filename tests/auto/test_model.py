@@ -122,8 +122,7 @@ def test_giving_a_few_labels_does_not_lose_the_remembered_ones(on_communities):
 
 def test_with_nothing_to_go_on_in_a_new_graph_it_is_unsure(on_communities):
     found = on_communities.predictions(unlabelled(communities(seed=1)))
-    accuracy = np.mean(found.table["prediction"].to_numpy() == communities(seed=1).labels)
-    assert found.table["confidence"].mean() < accuracy + 0.2
+    assert found.table["confidence"].mean() < 0.6
     assert found.table["split"].isna().all()
 
 
