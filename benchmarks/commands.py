@@ -117,7 +117,7 @@ def columns(n):
 
 
 if __name__ == "__main__":
-    sizes = [int(size) for size in sys.argv[1:]] or [2_000, 100_000]
+    sizes = [int(size) for size in sys.argv[1:]] or [2_000, 60_000]
     scalenet.NodeClassifier(effort="quick", epochs=2).fit(scalenet.generate_graph(100))
     for name in scalenet.__all__:
         getattr(scalenet, name)

@@ -4,6 +4,8 @@ Features are dense, the linear map comes first, and `EdgeIndex.matmul` multiplie
 were normalised once and have their caches filled. Unused branches are skipped and Adam is fused.
 """
 
+import warnings
+
 import torch
 import torch.nn.functional as F
 from torch import nn
@@ -13,6 +15,8 @@ from torch_geometric.nn import JumpingKnowledge
 from scalenet.nn.scalenet import comb1_inputs
 from scalenet.scales.chain import apply
 from scalenet.scales.matrix import Scales
+
+warnings.filterwarnings("ignore", "Sparse (CSR tensor|invariant)")
 
 
 def edge_index_and_values(chain):

@@ -19,8 +19,8 @@ _MOST_CLASSES_FOR_TABLES = 100
 _FEW_LABELS = 0.25
 _BATCH_SIZE = 2048
 _EPOCHS_AND_PATIENCE = {"quick": (150, 20), "standard": (300, 40), "thorough": (600, 100)}
-# Sizes, as edges plus ten for each node, from which networks take minutes and then hours.
-_COSTLY, _LARGE = 200_000, 1_500_000
+# Sizes, as edges plus ten for each node, from which networks are tried ever more sparingly.
+_COSTLY, _NO_VARIATIONS, _LARGE = 200_000, 400_000, 800_000
 
 _Inputs = tuple[list[str], list[str], list[str]]
 """A table's sources, and the scales along which it gathers those and the labels."""
@@ -98,6 +98,8 @@ def networks(context: Context, survey: Survey, settings: Settings, *, small: boo
 
 def variations(context: Context, best: Net, settings: Settings) -> list[Net]:
     """More networks like the best one, for graphs where networks earn their place."""
+    if _size(context) > _NO_VARIATIONS and settings.effort != "thorough":
+        return []
     options = best.options
     follow_on = [word for word in context.words if parse(word).first[0] in options["scales"]]
     means = {"normalisation": "row"} if COLUMNS in best.sources else {}
