@@ -43,8 +43,13 @@ FIXED = {
 FIXED_TRAINING = {"dropout": 0, "weight_decay": 0, "batch_size": 2048, "patience": 15, "plateau": 5}
 # The network's options, the batch size and the number of seeds.
 BATCHED = {
-    "cora-ml": ({"preset": "paper", "patience": 100}, 64, 10),
-    "squirrel": ({"preset": "paper", "beta": -1, "gamma": -1, "patience": 100}, 1024, 5),
+    "cora-ml": ({"preset": "paper", "patience": 100}, 64, 5),
+    "squirrel": ({"preset": "paper", "beta": -1, "gamma": -1, "patience": 100}, 1024, 2),
+    "squirrel --fanout 64": (
+        {"preset": "paper", "beta": -1, "gamma": -1, "patience": 100, "fanout": 64},
+        1024,
+        2,
+    ),
     "generated": ({}, 2048, 1),
 }
 
@@ -202,7 +207,9 @@ def batches(*names):
     for name in names or BATCHED:
         options, size, seeds = BATCHED[name]
         generated = name == "generated"
-        graph = scalenet.generate_graph(20_000) if generated else scalenet.load_dataset(name)
+        graph = (
+            scalenet.generate_graph(20_000) if generated else scalenet.load_dataset(name.split()[0])
+        )
         whole, batched = (
             np.array([accuracy(graph, **options, seed=seed, batch_size=b) for seed in range(seeds)])
             for b in (0, size)

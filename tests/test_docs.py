@@ -82,9 +82,9 @@ def quickly(files, tmp_path, monkeypatch):
     def two_epochs(module, task, settings, *rest, **options):
         return train(module, task, settings.model_copy(update={"epochs": 2}), *rest, **options)
 
-    def one_seed(self, study, folder):
+    def one_seed(self, study, *rest):
         datasets = {k: it.model_copy(update={"seeds": (0,)}) for k, it in study.datasets.items()}
-        plan(self, study.changed(datasets=datasets), folder)
+        plan(self, study.changed(datasets=datasets), *rest)
 
     monkeypatch.setattr(loop, "train", two_epochs)
     monkeypatch.setattr(Plan, "__init__", one_seed)

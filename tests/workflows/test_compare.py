@@ -219,3 +219,11 @@ def test_flags_show_as_changes_and_drop_the_hypotheses_of_arms_left_out():
     assert result.verdicts == result.decisions == []
     changed = {"arms.net", "seeds", "training.epochs", "hypotheses.H1", "decisions"}
     assert set(result.registration.changed) == changed
+
+
+def test_flags_may_leave_out_every_arm_that_takes_an_option_of_the_study():
+    study = {"arms": ["mlp", "magnet"], "training": {"q": 0.1, "epochs": 1}, "seeds": 1}
+    graphs = [scalenet.generate_graph(50)]
+    assert len(scalenet.compare(study, datasets=graphs, models=["mlp"]).runs) == 1
+    with pytest.raises(InputError, match="None of the arms has the option 'q'"):
+        scalenet.compare(study, datasets=graphs, models=["mlp"], q=0.2)

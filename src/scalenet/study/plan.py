@@ -1,6 +1,6 @@
 """From a study to its runs: read the data and check every arm, and only then train."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -48,8 +48,8 @@ _Candidates: TypeAlias = list[list[_Entry]]
 
 
 class Plan:
-    def __init__(self, study: Study, folder: Path) -> None:
-        """Paths in the study start from `folder`."""
+    def __init__(self, study: Study, folder: Path, spare: Collection[str] = ()) -> None:
+        """Paths in the study start from `folder`. No arm need take the options in `spare`."""
         if not study.datasets or not study.arms:
             raise InputError("Name a study, or give --datasets and --models, or give --scores.")
         self._study, self._folder = study, folder
@@ -68,7 +68,7 @@ class Plan:
             if option not in shared_options().model_fields and option != "epochs":
                 raise unknown_name("option", option, sorted(self._taken))
             # A search is written for many arms, of which a flag may have left a few.
-            if any(option in it.training for it in holders):
+            if option not in spare and any(option in it.training for it in holders):
                 raise InputError(f"None of the arms has the option {option!r}.")
 
     def digest(self) -> str:

@@ -74,7 +74,10 @@ def compare(
         # Imported here, so that scores made elsewhere do not wait for torch.
         from scalenet.study.plan import Plan
 
-        plan = Plan(stated, folder)
+        # A file's options were written for its own arms, of which `models` may leave a few.
+        tables = [written.training, *(entry.training for entry in written.datasets.values())]
+        spare = set().union(*tables) - options.keys() if models else set()
+        plan = Plan(stated, folder, spare)
         results = _Results(targets, overwrite, Path(store), [as_json(stated), plan.digest()])
         with on_cluster(cluster):
             registration = record()
