@@ -50,7 +50,10 @@ class LinearAggregate(nn.Module):
         self.register_buffer("bias_shares", shares, persistent=False)
 
     def forward(self, x: Tensor | None, block: Block) -> Tensor:
-        bias = self.bias_shares.to(self.biases.dtype) @ self.biases
+        if self._coefficients == [1]:
+            bias = self.biases.view(-1)
+        else:
+            bias = self.bias_shares.to(self.biases.dtype) @ self.biases
         weights = list(self.weights.parameters(recurse=False))
         return block.propagate(x, self._matrices, weights, self._coefficients, bias)
 

@@ -93,9 +93,9 @@ class FullBatch:
             return self._network.logits(shared, self._flows[1])
 
     def _set_training(self, mode: bool) -> None:
-        # `Module.train` walks the tree anew, which shows in an epoch of two milliseconds.
+        # `Module.train` and `Module.__setattr__` take a tenth of an epoch on a small graph.
         for module in self._modules:
-            module.training = mode
+            vars(module)["training"] = mode
 
     def _shared(self) -> Tensor:
         if self._pending is None:
