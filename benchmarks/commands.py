@@ -106,22 +106,23 @@ def seconds(call):
     return f"{perf_counter() - start:.1f}"
 
 
-def columns(n):
+def print_rows(n):
     program = Path(sys.executable).with_name("scalenet")
     with TemporaryDirectory() as folder, chdir(folder):
         write_tables(n)
-        for command, call in JOBS.values():
+        for name, (command, call) in JOBS.items():
             words = [program, *shlex.split(command)]
             run = partial(subprocess.run, words, check=True, stdout=subprocess.DEVNULL)
-            yield f"{seconds(run)} | {seconds(call) if call else ''}"
+            print(
+                f"| {n:,} | {name} | {seconds(run)} | {seconds(call) if call else ''} |", flush=True
+            )
 
 
 if __name__ == "__main__":
-    sizes = [int(size) for size in sys.argv[1:]] or [2_000, 60_000]
+    sizes = [int(size) for size in sys.argv[1:]] or [2_000, 50_000]
     scalenet.NodeClassifier(effort="quick", epochs=2).fit(scalenet.generate_graph(100))
     for name in scalenet.__all__:
         getattr(scalenet, name)
-    print("| seconds |", " | ".join(f"{n:,} nodes: command | Python" for n in sizes), "|")
-    print("|---" * (1 + 2 * len(sizes)) + "|")
-    for name, *cells in zip(JOBS, *(list(columns(n)) for n in sizes), strict=True):
-        print(f"| {name} | {' | '.join(cells)} |")
+    print("| nodes | job | command, s | Python, s |\n|---|---|---|---|")
+    for size in sizes:
+        print_rows(size)

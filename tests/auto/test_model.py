@@ -186,6 +186,8 @@ def test_a_small_network_leads_to_the_others_only_if_it_finds_what_probes_cannot
         return note(NodeClassifier(effort="quick").fit(graph), "The best single ScaleNet")
 
     assert "--batch-size" in best_network(generated(signal=[]))
+    words = csr_array(np.eye(600, 100, dtype=np.float32))
+    assert "--batch-size" not in best_network(replace(generated(signal=[]), features=words))
     monkeypatch.setattr("scalenet.auto.survey.Survey.noise", -1)
     monkeypatch.setattr("scalenet.auto.recipes._EPOCHS_AND_PATIENCE", {"quick": (30, 30)})
     assert NodeClassifier(effort="quick").fit(generated(signal=[])).epochs_ > 30

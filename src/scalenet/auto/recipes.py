@@ -78,8 +78,11 @@ def networks(context: Context, survey: Survey, settings: Settings, *, small: boo
     has_numbers = COLUMNS in features or with_structure
     general: dict[str, Any] = {"scales": scales, "layers": 2}
     if small:
-        # An epoch of mini-batches takes the same time on any graph. Means keep a hub's sum small.
-        general |= {"dropout": 0, "batch_size": _BATCH_SIZE, "normalisation": "row"}
+        general |= {"dropout": 0, "normalisation": "row"}  # Means keep a hub's sum small.
+        # Dense features are gathered once, so a batch then samples a single hop. Each further one
+        # multiplies the sample by the fanout, and soon reads the whole graph at every step.
+        if WORDS not in features and not survey.second_scales:
+            general |= {"batch_size": _BATCH_SIZE}
     elif has_numbers:
         general |= {"layers": 3, "batch_norm": True, "dropout": 0.3}
     if WORDS not in features:
