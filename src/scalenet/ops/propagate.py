@@ -7,8 +7,11 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from scalenet.ops.buffers import empty, product
+from scalenet.ops.buffers import empty, is_large, product
 from scalenet.ops.operator import Operator
+
+# Each saves a little time in the gradient, and on a large graph costs much memory.
+_MOST_LARGE_TABLES_KEPT = 3
 
 
 def propagate(
@@ -61,7 +64,8 @@ class _Propagate(torch.autograd.Function):
             gathered = operator.multiply(x)
             total.addmm_(gathered, weight, alpha=c)
             # On a tie the gradient is as cheap from x, which is held anyway.
-            if gather_first < transform_first and keep:
+            room = k < _MOST_LARGE_TABLES_KEPT or not is_large(gathered.shape, gathered)
+            if gather_first < transform_first and keep and room:
                 kept[k] = gathered
             del gathered
         ctx.terms = list(zip(operators, coefficients, strict=True))
