@@ -60,6 +60,8 @@ def cheap_models(
     alone = survey.own_features_lead and COLUMNS in sources
     plain: _Inputs = ([COLUMNS], [], []) if alone else (sources, scales, [])
     full: _Inputs = (everything, scales, [*context.words, SPREAD] if context.words else [])
+    if settings.effort == "quick" and _size(context) > _COSTLY:
+        return [*members, Logistic(*full, settings.seed)]
     tables = [plain] if plain == full else [plain, full]
     members += [Logistic(*inputs, settings.seed) for inputs in tables]
     if is_large(context) and settings.effort != "thorough":
