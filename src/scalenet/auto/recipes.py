@@ -13,11 +13,11 @@ from scalenet.auto.survey import Survey
 from scalenet.auto.tabular import Logistic, Trees
 from scalenet.scales.expression import parse
 from scalenet.settings.models import TRAINING, Settings
+from scalenet.train.network import BATCH_SIZE
 
 # Trees and the table of label shares both grow with the classes; beyond this, votes do that job.
 _MOST_CLASSES_FOR_TABLES = 100
 _FEW_LABELS = 0.25
-_BATCH_SIZE = 2048
 _EPOCHS_AND_PATIENCE = {"quick": (150, 20), "standard": (300, 40), "thorough": (600, 100)}
 # Sizes, as edges plus ten for each node, from which networks are tried ever more sparingly.
 _COSTLY, _NO_VARIATIONS, _LARGE = 200_000, 400_000, 800_000
@@ -84,7 +84,7 @@ def networks(context: Context, survey: Survey, settings: Settings, *, small: boo
         # Dense features are gathered once, so a batch then samples a single hop. Each further one
         # multiplies the sample by the fanout, and soon reads the whole graph at every step.
         if WORDS not in features and not survey.second_scales:
-            general |= {"batch_size": _BATCH_SIZE}
+            general |= {"batch_size": BATCH_SIZE}
     elif has_numbers:
         general |= {"layers": 3, "batch_norm": True, "dropout": 0.3}
     if WORDS not in features:

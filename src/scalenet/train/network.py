@@ -29,7 +29,7 @@ from scalenet.train.mini_batch import MiniBatch
 from scalenet.train.model import UNKNOWN, Fitted, Model, NodeData, Probabilities, Progress, State
 from scalenet.train.ranks import current_ranks
 
-_BATCH_SIZE = 2048
+BATCH_SIZE = 2048
 
 
 def make_model(settings: Settings) -> Model:
@@ -119,7 +119,7 @@ class NetworkModel:
         if current_ranks().count > 1:
             if asked == 0:
                 raise InputError("Ranks share mini-batches, so the batch size cannot be 0.")
-            return asked or _BATCH_SIZE, ()
+            return asked or BATCH_SIZE, ()
         if asked is not None:
             return asked, ()
         needed = training_bytes(self.network, chains, data.features, data.n_classes)
@@ -136,7 +136,7 @@ class NetworkModel:
             )
         if not may_adapt():
             raise InputError(f"{reason}. Give every run a --batch-size, or use fewer --workers.")
-        return _BATCH_SIZE, (f"{reason}, so it trained in mini-batches of {_BATCH_SIZE:,} nodes.",)
+        return BATCH_SIZE, (f"{reason}, so it trained in mini-batches of {BATCH_SIZE:,} nodes.",)
 
     def _prepare(
         self,
