@@ -1,5 +1,6 @@
 import pickle
 import runpy
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from scalenet.estimators.model_file import FORMAT_VERSION, read_model, write_mod
 from scalenet.train.model import State
 
 SAVED = Path(__file__).parent / "saved"
-SAMPLES = runpy.run_path(SAVED / "write_samples.py")
+SAMPLES = runpy.run_path(SAVED / "samples.py")
 
 
 @pytest.fixture
@@ -73,12 +74,9 @@ def test_other_files_are_not_models(path):
         scalenet.load(path.parent)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("name", SAMPLES["MODELS"])
-@pytest.mark.filterwarnings("ignore:The model predicts one class")
-def test_a_file_of_each_format_version_predicts_what_it_did_when_written(name, version):
-    model = scalenet.load(SAVED / f"format-{version}-{name}.safetensors")
-    table = model.predict_table(SAMPLES["data_for"](model))
-    expected = pd.read_csv(SAVED / f"format-{version}-{name}.csv", index_col="id").loc[table.index]
-    assert table["prediction"].tolist() == expected["prediction"].tolist()
-    np.testing.assert_allclose(table.filter(like="p_"), expected.filter(like="p_"), atol=1e-4)
+@pytest.mark.parametrize("file", sorted(SAVED.glob("*.safetensors")), ids=lambda file: file.stem)
+def test_a_file_of_each_format_version_predicts_what_it_did_when_written(file):
+    _, data = SAMPLES["FORMAT_1"][file.stem.split("-", 2)[2]]
+    table = SAMPLES["answers"](scalenet.load(file), data())
+    found = pd.read_csv(StringIO(table.to_csv()))
+    pd.testing.assert_frame_equal(found, pd.read_csv(file.with_suffix(".csv")), atol=1e-4)
