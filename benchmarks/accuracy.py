@@ -17,7 +17,7 @@ import numpy as np
 from scalenet import NodeClassifier, load_dataset
 from scalenet.graph import Split
 from scalenet.io.download import cache_folder
-from scalenet.runs.runner import Task, run_tasks
+from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Store
 
 AUTHORS_DRAWS = cache_folder("telegram") / "telegram_scalenet_splits.npz"
@@ -49,8 +49,8 @@ def main(names):
     store = Store(Path("results/accuracy"))
     print("| graph | ours | the authors' 30 runs | seconds a run |\n|---|---|---|---|")
     for name in names:
-        tasks = [Task({"graph": name, "split": k}, partial(accuracy, name, k)) for k in range(10)]
-        outcomes = run_tasks(tasks, store)
+        tasks = [Job({"graph": name, "split": k}, partial(accuracy, name, k)) for k in range(10)]
+        outcomes = run_jobs(tasks, store)
         if errors := [outcome.error for outcome in outcomes if outcome.error]:
             sys.exit(errors[0])
         scores = 100 * np.array([outcome.result for outcome in outcomes])

@@ -13,11 +13,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-
-from scalenet import load_dataset
 from scalenet.auto.diagnosis import has_twin
 from scalenet.estimators.node_fit import fit_split
-from scalenet.runs.runner import Task, run_tasks
+
+from scalenet import load_dataset
+from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Store
 from scalenet.settings.models import resolve_settings
 
@@ -56,8 +56,8 @@ if __name__ == "__main__":
     for name in options.graphs:
         for row in options.rows:
             keys = [(name, row, index) for index in range(options.splits)]
-            tasks = [Task({"run": key}, partial(run, *key)) for key in keys]
-            outcomes = run_tasks(tasks, Store(Path("results/auto-accuracy")), options.workers)
+            tasks = [Job({"run": key}, partial(run, *key)) for key in keys]
+            outcomes = run_jobs(tasks, Store(Path("results/auto-accuracy")), options.workers)
             if errors := [outcome.error for outcome in outcomes if outcome.error]:
                 sys.exit(errors[0])
             scores = 100 * np.array([outcome.result for outcome in outcomes])

@@ -14,17 +14,17 @@ from pathlib import Path
 
 import numpy as np
 import peer_models
+from scalenet.estimators.node_fit import choose_split, fit_split
+from scalenet.train.metrics import score
 
 from scalenet import generate_graph, load_dataset, read_graph
-from scalenet.estimators.node_fit import choose_split, fit_split
 from scalenet.graph import Split
 from scalenet.io.download import cache_folder
-from scalenet.runs.runner import Task, run_tasks
+from scalenet.models.making import make_model
+from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Store
 from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.models import resolve_settings
-from scalenet.train.metrics import score
-from scalenet.train.network import make_model
 
 TABLES = cache_folder("as-published")
 READ = {
@@ -88,8 +88,8 @@ def row(name, options):
         keys = [
             (name, model, k, options.metric, options.development) for k in range(options.splits)
         ]
-        tasks = [Task({"run": key}, partial(run, *key)) for key in keys]
-        outcomes = run_tasks(tasks, Store(Path("results/auto-peers")), options.workers)
+        tasks = [Job({"run": key}, partial(run, *key)) for key in keys]
+        outcomes = run_jobs(tasks, Store(Path("results/auto-peers")), options.workers)
         if errors := [outcome.error for outcome in outcomes if outcome.error]:
             sys.exit(errors[0])
         pooled[model] = np.hstack([outcome.result for outcome in outcomes])

@@ -17,14 +17,14 @@ import numpy as np
 import pandas as pd
 import pyg_scalenet
 import torch
+from scalenet.train.model import NodeData
 from scipy.sparse import random_array
 
 from scalenet import load_dataset
 from scalenet.graph import Split
+from scalenet.models.making import make_model
 from scalenet.scales.chain import pattern
 from scalenet.settings.models import resolve_settings
-from scalenet.train.model import NodeData
-from scalenet.train.network import make_model
 
 PAPER_GRAPHS = ["telegram", "cora-ml", "citeseer", "chameleon", "squirrel"]
 RANDOM_GRAPHS = ["random-1000", "random-10000", "random-100000"]

@@ -70,10 +70,11 @@ def print_row(*cells, header=False):
 
 def time_training(n_nodes, n_edges, n_features, options, side="ours"):
     """Seconds to the end of the first epoch, for a later one, and to predict; and the peak."""
-    from scalenet.graph import Split
-    from scalenet.settings.models import resolve_settings
     from scalenet.train.model import NodeData
-    from scalenet.train.network import make_model
+
+    from scalenet.graph import Split
+    from scalenet.models.making import make_model
+    from scalenet.settings.models import resolve_settings
 
     graph = scalenet.generate_graph(n_nodes, n_edges, n_features=n_features)
     labels = graph.labels.codes.astype(np.int64)
@@ -187,6 +188,7 @@ def commands(*sizes):
 def accuracy(graph, **options):
     """On the split that `fit` would use, without the refit that follows a drawn one."""
     from scalenet.estimators.node_fit import choose_split
+
     from scalenet.settings.evaluation import EvaluationSettings
 
     seed = options.get("seed", 0)

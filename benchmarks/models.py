@@ -20,8 +20,8 @@ from epoch import problem
 from pyg_baselines import DIG_BY_EIGENVECTOR, PEERS
 from torch.nn.functional import cross_entropy
 
+from scalenet.models.making import make_model
 from scalenet.settings.models import MODELS, resolve_settings
-from scalenet.train.network import make_model
 
 SECONDS, FEWEST_EPOCHS, LIMIT = 0.4, 2, 60
 NAMES = [name for name in MODELS if name not in ("auto", "grid", "scalenet")] + ["1igu3"]

@@ -15,10 +15,10 @@ import numpy as np
 import pyg_scalenet
 from joblib import Parallel, delayed
 from joblib.externals.loky import get_reusable_executor
+from scalenet.train.model import NodeData
 
 from scalenet import compare, load_dataset
 from scalenet.settings.models import resolve_settings
-from scalenet.train.model import NodeData
 
 OPTIONS = {"preset": "paper", "epochs": 200, "patience": 200, "device": "cpu"}
 

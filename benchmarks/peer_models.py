@@ -7,13 +7,13 @@ import warnings
 
 import numpy as np
 from lightgbm import LGBMClassifier
+from scalenet.train.metrics import class_weights, score
+from scalenet.train.model import Fitted
 from scipy.sparse import csr_array, diags_array, hstack
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from scalenet.train.metrics import class_weights, score
-from scalenet.train.model import Fitted
-from scalenet.train.network import make_model
+from scalenet.models.making import make_model
 
 
 class Tuned:

@@ -10,12 +10,12 @@ import time
 
 import numpy as np
 import torch
+from scalenet.estimators.graph_runs import h008b_split, run_seeds
 from torch import nn
 from torch.nn.functional import cross_entropy
 
 from scalenet import read_graph_set
-from scalenet.estimators.graph_runs import h008b_split, run_seeds
-from scalenet.scales.laplacian import step_matrix
+from scalenet.paper.laplacian import step_matrix
 from scalenet.settings.graph_models import resolve_graph_settings
 
 SEEDS, EPOCHS, WIDTH = 30, 10, 32

@@ -76,7 +76,7 @@ def quickly(files, tmp_path, monkeypatch):
     for name, dataset in DATASETS.items():
         monkeypatch.setitem(DATASETS, name, replace(dataset, read=lambda: graph, files=()))
     monkeypatch.setattr(graph_sets, "_read_tu_set", lambda *_: molecules(188))
-    monkeypatch.setattr("scalenet.runs.runner.effective_n_jobs", lambda _: 1)
+    monkeypatch.setattr("scalenet.runs.jobs.effective_n_jobs", lambda _: 1)
     train, plan, generate = loop.train, Plan.__init__, scalenet.generate_graph
 
     def two_epochs(module, task, settings, *rest, **options):
@@ -88,7 +88,7 @@ def quickly(files, tmp_path, monkeypatch):
 
     monkeypatch.setattr(loop, "train", two_epochs)
     monkeypatch.setattr(Plan, "__init__", one_seed)
-    monkeypatch.setattr("scalenet.auto.grid._VALUES", (0, 1))
+    monkeypatch.setattr("scalenet.models.grid._VALUES", (0, 1))
     monkeypatch.setitem(vars(scalenet), "generate_graph", lambda _, *a, **k: generate(300, *a, **k))
     for name, value in {"RANK": "0", "WORLD_SIZE": "1", "GLOO_SOCKET_IFNAME": "lo"}.items():
         monkeypatch.setenv(name, value)
@@ -96,7 +96,9 @@ def quickly(files, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @pytest.mark.usefixtures("quickly")
-@pytest.mark.filterwarnings("ignore:The model predicts one class", "ignore:.*leans on known labels")
+@pytest.mark.filterwarnings(
+    "ignore:The model predicts one class", "ignore:.*relies on known labels"
+)
 def test_a_page_runs(page, capsys):
     for program, *arguments in commands(page):
         # Clusters and the published tables have tests of their own.

@@ -1,7 +1,13 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from functools import wraps
+from inspect import signature
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _NAMES_LISTED = 12
 
@@ -19,3 +25,22 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     listed = ", ".join(map(repr, names[:_NAMES_LISTED]))
     rest = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
     return InputError(f"Unknown {kind} {name!r}. Choose from {listed}{rest}.")
+
+
+def check_options(given: Iterable[str], known: Iterable[str]) -> None:
+    names = list(known)
+    for name in given:
+        if name not in names:
+            raise unknown_name("option", name, names)
+
+
+def naming_misspelt_options(function: Callable[P, T]) -> Callable[P, T]:
+    """A wrong keyword is a mistake in the input like any other, and gets the nearest name."""
+    known = list(signature(function).parameters)
+
+    @wraps(function)
+    def checked(*arguments: P.args, **options: P.kwargs) -> T:
+        check_options(options, known)
+        return function(*arguments, **options)
+
+    return checked

@@ -1,8 +1,8 @@
 """The immutable graph that every reader returns and every model takes."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -71,9 +71,58 @@ class Split:
     def from_masks(cls, train: Any, val: Any, test: Any) -> Self:
         return cls(np.flatnonzero(train), np.flatnonzero(val), np.flatnonzero(test))
 
+    def __iter__(self) -> Iterator[Indices]:
+        return iter((self.train, self.val, self.test))
+
+
+class Labelled:
+    """What a graph and a set of graphs share: rows with ids, some of which have a label."""
+
+    items: ClassVar[str]
+    """What a row is: "nodes" or "graphs"."""
+    ids: pd.Index
+    labels: pd.Categorical | None
+    reading: Mapping[str, Any]
+
+    @property
+    def task(self) -> Any:
+        """`classification`, `multilabel` or `regression`, as the reader found or was told."""
+        return self.reading.get("task", "classification")
+
+    def labelled(self, rows: Indices | None = None) -> Indices:
+        """Those of `rows`, or of all, that have a label."""
+        rows = np.arange(len(self.ids)) if rows is None else rows
+        return rows[:0] if self.labels is None else rows[self.labels.codes[rows] >= 0]
+
+    def check_labels(self) -> pd.Categorical:
+        """The labels, if a model can learn from them."""
+        if self.labels is None:
+            hint = " A TU set keeps them in NAME_graph_labels.txt." * (self.items == "graphs")
+            raise InputError(
+                f"The {self.items} have no labels. Name their column with --label (label=).{hint}"
+            )
+        column = f" in the column {self.reading['label']!r}" if "label" in self.reading else ""
+        values = self.labels.dropna().unique()
+        if len(values) == 0:
+            raise InputError(f"There are no labels{column}: every cell is empty.")
+        if len(values) == 1:
+            what = "class" if self.task == "classification" else "value"
+            raise InputError(
+                f"There is only one {what}{column}, {as_text(values)[0]!r}. "
+                f"Label {self.items} of at least two."
+            )
+        return self.labels
+
+    def _label_counts(self) -> list[str]:
+        if self.labels is None:
+            return []
+        known = self.labels.dropna()
+        classes = f" in {_count(len(known.unique()), 'class')}" * (self.task == "classification")
+        return [f"{len(known):,} labelled{classes}"]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph:
+class Graph(Labelled):
     """A directed graph with the user's own ids, columns and labels. Row i of each is node i."""
 
     adjacency: csr_array
@@ -84,7 +133,7 @@ class Graph:
     features: Features | None = None
     """Features that came as a matrix. Models take them unaltered."""
     labels: pd.Categorical | None = None
-    """A missing value is a node to predict."""
+    """Classes, numbers, joined text or tuples. A missing value is a node to predict."""
     splits: tuple[Split, ...] = ()
     name: str | None = None
     """The name of the dataset, if this is a named one."""
@@ -93,7 +142,11 @@ class Graph:
     reading: Mapping[str, Any] = field(default_factory=dict)
     """The options it was read with, as JSON values and without paths: a model saves them."""
 
+    items = "nodes"
+
     def __post_init__(self) -> None:
+        if self.labels is not None and not isinstance(self.labels, pd.Categorical):
+            object.__setattr__(self, "labels", pd.Categorical(self.labels))
         n = self.n_nodes
         if self.adjacency.shape != (n, n):
             raise InputError(f"There are {n:,} ids for an adjacency of {self.adjacency.shape}.")
@@ -118,19 +171,18 @@ class Graph:
         degrees = degrees + np.bincount(self.adjacency.indices, minlength=self.n_nodes)
         return np.asarray(degrees == 2 * (self.adjacency.diagonal() != 0))
 
-    def check_labels(self) -> pd.Categorical:
-        """The labels, if a model can learn from them."""
-        if self.labels is None:
-            raise InputError("The graph has no labels. Name their column with --label (label=).")
-        column = f" in the column {self.reading['label']!r}" if "label" in self.reading else ""
-        classes = as_text(self.labels.dropna().unique())
-        if len(classes) == 0:
-            raise InputError(f"There are no labels{column}: every cell is empty.")
-        if len(classes) == 1:
-            raise InputError(
-                f"There is only one class{column}, {classes[0]!r}. Label nodes of at least two."
-            )
-        return self.labels
+    def take(self, rows: Indices, edges: csr_array | None = None) -> "Graph":
+        """These nodes, without stored splits; by default with the edges among them."""
+        columns = self.columns.iloc[rows] if self.columns.shape[1] else pd.DataFrame(index=rows)
+        return replace(
+            self,
+            adjacency=self.adjacency[rows][:, rows].sorted_indices() if edges is None else edges,
+            ids=self.ids[rows],
+            columns=columns.reset_index(drop=True),
+            features=None if self.features is None else self.features[rows],
+            labels=None if self.labels is None else self.labels[rows],
+            splits=(),
+        )
 
     def summary(self) -> list[str]:
         """What was read and what the reader decided, a sentence a line."""
@@ -146,10 +198,7 @@ class Graph:
             counts.append(_count(self.features.shape[1], "feature"))
         if self.columns.shape[1]:
             counts.append(_count(self.columns.shape[1], "column"))
-        if self.labels is not None:
-            known = self.labels.dropna()
-            counts.append(f"{len(known):,} labelled in {_count(len(known.unique()), 'class')}")
-        return counts
+        return counts + self._label_counts()
 
     def __repr__(self) -> str:
         return f"Graph({', '.join([self.name, *self._counts()] if self.name else self._counts())})"

@@ -1,22 +1,20 @@
-"""The immutable set of graphs that graph classification takes."""
+"""The immutable set of graphs, each with a label of its own."""
 
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from scalenet.errors import InputError
-from scalenet.graph import Graph, Indices, Split
+from scalenet.graph import Graph, Indices, Labelled, Split
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GraphSet:
-    """Graphs with one label each, held as one graph with no edges between its parts."""
+class GraphSet(Labelled):
+    """Graphs that are labelled as wholes, held as one graph with no edges between its parts."""
 
     nodes: Graph
     """Every node, those of the first graph first."""
@@ -35,52 +33,23 @@ class GraphSet:
     reading: Mapping[str, Any] = field(default_factory=dict)
     """The options it was read with, as JSON values and without paths: a model saves them."""
 
+    items = "graphs"
+
     @property
     def n_graphs(self) -> int:
         return len(self.ids)
 
-    @cached_property
-    def roll(self) -> Graph:
-        """A node for each graph, with its id, label and splits: what splitting and scoring need."""
-        n = self.n_graphs
-        return Graph(
-            csr_array((n, n), dtype=np.float32),
-            self.ids,
-            pd.DataFrame(index=pd.RangeIndex(n)),
-            labels=self.labels,
-            splits=self.splits,
-        )
-
-    def check_labels(self) -> pd.Categorical:
-        """The labels, if there are any."""
-        if self.labels is None:
-            raise InputError(
-                "The graphs have no labels. A TU set keeps them in NAME_graph_labels.txt; "
-                "for tables, name their column with --label (label=)."
-            )
-        return self.labels
-
     def summary(self) -> list[str]:
         """What was read and what the reader decided, a sentence a line."""
-        sizes = self._sizes()
-        if self.labels is not None:
-            known = self.labels.dropna()
-            sizes += f", {len(known):,} graphs labelled in {len(known.unique()):,} classes"
-        return [f"{sizes}.", *self.notes]
+        return [f"{', '.join([self._sizes(), *self._label_counts()])}.", *self.notes]
 
     def take(self, positions: Any) -> "GraphSet":
         """The graphs at these positions, or where this mask is true, without stored splits."""
         chosen = np.atleast_1d(np.arange(self.n_graphs)[positions])
         rows, offsets = spans(self.offsets, chosen)
-        nodes = self.nodes
+        edges = take_blocks(self.nodes.adjacency, self.offsets, self.offsets, chosen)
         return GraphSet(
-            nodes=Graph(
-                adjacency=take_blocks(nodes.adjacency, self.offsets, self.offsets, chosen),
-                ids=nodes.ids[rows],
-                columns=nodes.columns.iloc[rows].reset_index(drop=True),
-                features=None if nodes.features is None else nodes.features[rows],
-                reading=nodes.reading,
-            ),
+            nodes=self.nodes.take(rows, edges),
             offsets=offsets,
             ids=self.ids[chosen],
             labels=None if self.labels is None else self.labels[chosen],
@@ -91,7 +60,7 @@ class GraphSet:
     def digest(self) -> str:
         """A SHA-256 of everything that a model could learn from or be scored on."""
         digest = hashlib.sha256()
-        arrays = [self.offsets, *(part for s in self.splits for part in (s.train, s.val, s.test))]
+        arrays = [self.offsets, *(part for s in self.splits for part in s)]
         for matrix in (self.nodes.adjacency, self.nodes.features):
             if matrix is not None:
                 entries = csr_array(matrix).tocoo()
@@ -114,6 +83,13 @@ class GraphSet:
     def _sizes(self) -> str:
         nodes = self.nodes
         return f"{self.n_graphs:,} graphs, {nodes.n_nodes:,} nodes, {nodes.n_edges:,} edges"
+
+
+Data: TypeAlias = Graph | GraphSet
+
+
+def nodes_of(data: Data) -> Graph:
+    return data.nodes if isinstance(data, GraphSet) else data
 
 
 def owners_of(offsets: Indices) -> Indices:

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from generated_data import view_from
 from toy_tables import QUICK_FLAGS, fit, graph_of, tables, with_split
 
 import scalenet
 from scalenet.cli.main import main
-from scalenet.graph import as_text
+from scalenet.models.making import make_model
+from scalenet.run import Run
 from scalenet.settings.models import resolve_settings
-from scalenet.train.model import UNKNOWN, NodeData
-from scalenet.train.network import make_model
 
 FILES = ["edges.csv", "--nodes", "nodes.csv"]
 FIT = ["fit", *FILES, "--label", "topic", *QUICK_FLAGS]
@@ -147,7 +147,6 @@ def test_a_run_stopped_while_writing_leaves_the_earlier_results_whole(monkeypatc
         ("edges.csv --nodes nodes.csv --label topik", "Did you mean 'topic'?"),
         ("edges.csv --nodes nodes.csv", "label"),
         ("edges.csv --nodes nodes.csv --label same", "one class"),
-        ("edges.csv --nodes nodes.csv --label x", "measurement"),
         ("edges.csv --nodes nodes.csv --label topic --output nodes.csv", "not a folder"),
     ],
 )
@@ -206,12 +205,10 @@ def test_the_paper_preset_reports_the_plain_accuracy_of_one_fit_on_the_stored_sp
 
     graph = scalenet.load_dataset("telegram")
     split, truth = graph.splits[3], graph.labels.codes.astype(np.int64)
-    labels = truth.copy()
-    labels[split.test] = UNKNOWN
-    data = NodeData(graph.adjacency, graph.features, labels, 4, as_text(graph.ids))
+    view = view_from(graph.adjacency, graph.features, graph.labels)
     network = make_model(resolve_settings(options, "telegram"))
-    network.fit(data, split.train, split.val)
-    predicted = network.probabilities(data).argmax(axis=1)
+    network.fit(view.with_labels(view.known[split.train]), view.known[split.val], Run())
+    predicted = network.predict(view, view.rows).argmax(axis=1)
     assert pd.read_csv("out/predictions.csv")["prediction"].tolist() == predicted.tolist()
     assert metrics()["test"]["accuracy"] == np.mean((predicted == truth)[split.test])
 

@@ -42,8 +42,8 @@ def test_fit_then_predict_new_graphs_without_labels(tmp_path, capsys, model):
         (f"{FIT} --embeddings", "for node models"),
         ("fit edges.csv --graphs nodes.csv", "with --graph"),
         ("fit edges.csv --graph mol", "The graphs have no labels"),
-        ("fit edges.csv --nodes nodes.csv --model gin", "classifies whole graphs"),
-        ("fit edges.csv --nodes nodes.csv --readout max", "classifies whole graphs"),
+        ("fit edges.csv --nodes nodes.csv --model gin", "is for whole graphs"),
+        ("fit edges.csv --nodes nodes.csv --readout max", "is for whole graphs"),
     ],
 )
 def test_mistakes(tmp_path, capsys, line, message):

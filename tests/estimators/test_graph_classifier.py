@@ -9,9 +9,8 @@ from toy_graph_sets import as_tables, graph_set, molecules, stars
 
 import scalenet
 from scalenet import GraphClassifier, InputError, read_graph_set
-from scalenet.estimators import graph_fit
+from scalenet.fitting import split_fit
 from scalenet.graph import Split
-from scalenet.settings.graph_models import resolve_graph_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model predicts one class")
 
@@ -100,9 +99,8 @@ def test_two_graphs_are_enough():
 
 
 def test_past_the_kernel_limit_auto_trains_the_gin(monkeypatch):
-    monkeypatch.setattr(graph_fit, "MOST_GRAPHS", 10)
-    settings = resolve_graph_settings({"seed": 3})
-    settled = graph_fit.settle_auto(settings, stars().labels)
+    monkeypatch.setattr(split_fit, "MOST_GRAPHS", 10)
+    settled = GraphClassifier(seed=3).fit(stars(20)).settings_
     assert (settled.model, settled.seed, settled.layers) == ("gin", 3, 4)
 
 

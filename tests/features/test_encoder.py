@@ -11,6 +11,7 @@ from scalenet import InputError, read_graph
 from scalenet.features.checks import giveaway_notes, no_evidence
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.features.structure import structural_features
+from scalenet.state import State
 
 N = 60
 RANDOM = np.random.default_rng(0)
@@ -86,9 +87,12 @@ def test_files_and_other_orders_give_the_same_features(tmp_path, style):
 @pytest.mark.parametrize("columns", [COLUMNS, {"same": [1, 1, 1]}])
 def test_the_state_is_plain_and_complete(columns):
     graph = graph_with(columns)
-    arrays, meta = FeatureEncoder().fit(graph).state()
+    state = FeatureEncoder().fit(graph).state()
+    arrays, meta = state.arrays, state.meta
     assert all(array.dtype.kind == "f" for array in arrays.values())
-    restored = FeatureEncoder.from_state(arrays, json.loads(json.dumps(meta, allow_nan=False)))
+    restored = FeatureEncoder.from_state(
+        State(arrays, json.loads(json.dumps(meta, allow_nan=False)))
+    )
     assert np.array_equal(dense(restored.transform(graph)), encode(graph))
 
 
@@ -179,5 +183,5 @@ def test_columns_that_give_the_label_away_on_the_rows_seen():
         "unseen": np.where(np.arange(200) % 2, y, random.integers(0, 3, 200)),
     }
     graph = graph_with(columns, label="y")
-    notes = giveaway_notes(graph, np.arange(0, 200, 2), FeatureEncoder().fit(graph))
+    notes = giveaway_notes(graph, np.arange(0, 200, 2), FeatureEncoder().fit(graph), ids=False)
     assert [note.split("'")[1] for note in notes] == ["copy", "score", "title"]

@@ -136,9 +136,6 @@ def test_mistakes(tmp_path, text, options, message):
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (np.linspace(0, 1, 50), "is a measurement"),
-        ([f"{k},5" for k in range(50)], "is a measurement"),
-        (np.arange(100) // 2 * 37, "is a measurement"),
         ([f"name {k}" for k in range(50)], "names nodes rather than classes"),
         (["x", "x", None], "only one class in the column 'y', 'x'"),
         ([None, ""], "no labels in the column 'y'"),

@@ -9,7 +9,7 @@ from torch_geometric_signed_directed import utils
 from toy_digraph import WEIGHTED, A, N, X, dense, index_of, randomised, sparse, weights_of
 
 from scalenet.nn.hermitian import MagNet, QuaNet, SigMaNet
-from scalenet.nn.inception import DiG, DiGib
+from scalenet.nn.inception import Inception
 from scalenet.nn.sym import Sym
 from scalenet.scales import hermitian
 
@@ -83,7 +83,10 @@ def test_sym():
 
 @pytest.mark.parametrize("matrix", [A, WEIGHTED], ids=["binary", "weighted"])
 def test_dig(matrix):
-    net, peer = randomised(DiG(3, 2, hidden=4)), pygsd.DiGCN_node_classification(3, 4, 2).eval()
+    net, peer = (
+        randomised(Inception(3, 2, hidden=4)),
+        pygsd.DiGCN_node_classification(3, 4, 2).eval(),
+    )
     for theirs, ours in zip([peer.conv1, peer.conv2], net.layers, strict=True):
         theirs.weight.data, theirs.bias.data = ours.aggregate.weights[0], ours.aggregate.biases[0]
     edges, weights = index_of(matrix), weights_of(matrix)
@@ -93,7 +96,7 @@ def test_dig(matrix):
 
 def test_digib():
     # In training PyGSD also drops out each branch before the sum; we drop out only the sum.
-    net = randomised(DiGib(3, 2, hidden=4))
+    net = randomised(Inception(3, 2, model="digib", hidden=4))
     peer = pygsd.DiGCN_Inception_Block_node_classification(3, 4, 2).eval()
     for theirs, ours in zip([peer.ib1, peer.ib2, peer.ib3], net.layers, strict=True):
         own, theirs.conv1.weight.data, theirs.conv2.weight.data = ours.aggregate.weights

@@ -1,19 +1,19 @@
 """What holds for every network in the table of names."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
+from generated_data import view_from
 from torch.testing import assert_close
 from toy_digraph import edges, index_of, randomised, sparse
 from toy_tables import tables
 
 from scalenet import InputError
 from scalenet.cli.main import main
+from scalenet.models.making import make_model
 from scalenet.ops.flow import Request
 from scalenet.settings.models import MODELS, model_entry, resolve_settings
 from scalenet.train.full_batch import route
-from scalenet.train.model import NodeData
 
 NAMES = [name for name, entry in MODELS.items() if entry.target.startswith("scalenet.nn.")]
 CASES = [
@@ -33,15 +33,16 @@ FEATURES = np.random.default_rng(0).standard_normal((N, 3)).astype(np.float32)
 
 
 def network(name, **options):
-    return randomised(model_entry(name).load()(3, 2, hidden=4, **options))
+    settings = resolve_settings({"model": name, "hidden": 4, "device": "cpu", **options})
+    return randomised(make_model(settings).build(3, 2))
 
 
 @pytest.mark.parametrize(("name", "options"), CASES)
 def test_computing_only_some_rows_changes_neither_logits_nor_gradients(name, options):
     matrix, targets = edges(n=N, density=0.02), np.array([1, 3, 20])
     net = network(name, **options).double()
-    data = NodeData(sparse(matrix), FEATURES, np.zeros(N, int), 2, pd.RangeIndex(N))
-    (flow,) = route(net, data, training=False).flows(Request(targets))
+    view = view_from(sparse(matrix), FEATURES, np.arange(N) % 2)
+    (flow,) = route(net, net.matrices(view.scales), view, training=False).flows(Request(targets))
     whole = net(torch.tensor(FEATURES).double(), index_of(matrix))[targets]
     part = net.logits(net.stem(flow), flow)
     assert_close(part, whole)
@@ -69,7 +70,7 @@ def test_any_order_has_a_name(tmp_path):
         model_entry("1igu1")
 
 
-def test_a_rival_takes_the_presets_stack_and_keeps_its_own_matrices():
+def test_a_baseline_takes_the_presets_stack_and_keeps_its_own_matrices():
     sage, dir_gnn = (
         resolve_settings({"model": name, "preset": "paper"}, "cora-ml")
         for name in ("sage", "dir-gnn")

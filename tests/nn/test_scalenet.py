@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from scalenet.errors import InputError
 from scalenet.nn import ScaleConv, ScaleNet
 from scalenet.ops.flow import Request, Router
+from scalenet.scales.matrix import Scales
 
 MIXES = st.sampled_from([-1, 0, 0.3, 0.5, 1, 2, 3])
 COMBINATIONS = ["sum", "max", "cat", "lstm"]
@@ -72,7 +73,7 @@ def test_pruned_and_merged_flows_equal_the_equations(a, options, sparse_features
     features = csr_array(x.numpy()) if sparse_features else x.numpy()
     train, val = (np.array(random.sample(range(len(a)), k)) for k in (2, random.choice([1, 3])))
     router = Router(
-        net.matrices(csr_array(a)), features, options["layers"], merge_twins=True, dtype=x.dtype
+        net.matrices(Scales(csr_array(a))), features, options["layers"], merge_twins=True, like=x
     )
     train_flow, val_flow = router.flows(Request(train, options["batch_norm"]), Request(val))
     stem, twin = net.stem(train_flow), copy.deepcopy(net)

@@ -31,6 +31,7 @@ def through_a_hub():
     return [spokes, spokes.T.tocsr()]
 
 
+FLOAT64 = torch.empty(0, dtype=torch.float64)
 CASES = {
     "csr": [sparse(60, 40, 0.05)],
     "dense": [sparse(60, 40, 0.7)],
@@ -64,7 +65,10 @@ def test_the_plan_follows_shape_and_fill():
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-11), (torch.float32, 2e-3)])
 @pytest.mark.parametrize("name", CASES)
 def test_every_plan_gives_the_dense_values_and_gradients(name, dtype, tolerance):
-    operator, matrix = Operator(*CASES[name], dtype=dtype), as_dense(CASES[name]).to(dtype)
+    operator, matrix = (
+        Operator(*CASES[name], like=torch.empty(0, dtype=dtype)),
+        as_dense(CASES[name]).to(dtype),
+    )
     generator = torch.Generator().manual_seed(0)
     x = torch.randn(matrix.shape[1], 5, dtype=dtype, generator=generator, requires_grad=True)
     upstream = torch.randn(matrix.shape[0], 5, dtype=dtype, generator=generator)
@@ -75,7 +79,7 @@ def test_every_plan_gives_the_dense_values_and_gradients(name, dtype, tolerance)
 
 
 def test_second_derivatives_and_vmap():
-    operator, matrix = Operator(*CASES["csr"], dtype=torch.float64), as_dense(CASES["csr"])
+    operator, matrix = Operator(*CASES["csr"], like=FLOAT64), as_dense(CASES["csr"])
     x = torch.randn(3, 40, 2, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     assert torch.autograd.gradgradcheck(lambda v: (operator @ v) ** 2, x[0].requires_grad_())
     gradients = torch.vmap(torch.func.grad(lambda v: (operator @ v).square().sum()))(x)
@@ -87,7 +91,7 @@ def test_second_derivatives_and_vmap():
 def test_propagate_in_either_order(shape, widths):
     matrices = [sparse(*shape, 0.2), sparse(*shape, 0.9)]
     matrices += [identity(6)] if shape == (6, 6) else []
-    operators = [Operator(m, dtype=torch.float64) for m in matrices]
+    operators = [Operator(m, like=FLOAT64) for m in matrices]
     coefficients = [0.75, 1, 2][: len(matrices)]
     d_in, d_out = widths or (shape[1], 3)
     generator = torch.Generator().manual_seed(0)

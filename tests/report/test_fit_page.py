@@ -1,5 +1,4 @@
 import pickle
-from copy import copy
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -12,13 +11,12 @@ from toy_tables import QUICK_FLAGS, fit, graph_of, tables, with_split
 
 import scalenet
 from scalenet.cli.main import main
-from scalenet.estimators.classes import Classes
-from scalenet.estimators.classifier import Predictions
-from scalenet.estimators.decision import DecisionRule
-from scalenet.estimators.diagnosis import neighbours_vote
-from scalenet.estimators.held_out import Guesses, HeldOut
-from scalenet.estimators.scores import score_predictions
+from scalenet.fitting.baselines import baselines
+from scalenet.fitting.predictor import Predictions
+from scalenet.models.base import Fitted
 from scalenet.report.fit_page import fit_report
+from scalenet.run import Run
+from scalenet.tasks.classes import Classes
 from scalenet.train.loop import History, Validation
 
 
@@ -60,7 +58,7 @@ def test_each_plot_saves_as_well_formed_svg_with_labels_as_text(report, tmp_path
 
 
 def test_the_least_certain_are_the_unlabelled_nodes_of_lowest_confidence(classifier, report):
-    graph = classifier.held_out_.graph
+    graph = classifier.predictor.scored.data
     confidences = classifier.predictions(graph).table["confidence"][graph.labels.isna()]
     table = report.tables["least_certain"]
     assert table.index.tolist() == confidences.sort_values(kind="stable").index.tolist()
@@ -86,11 +84,9 @@ def test_neighbours_vote_in_both_directions_and_only_with_known_labels():
         [("t", "b1"), ("b2", "t"), ("t", "a1"), ("u", "t")], columns=["src", "dst"]
     )
     nodes = pd.DataFrame({"id": ["a1", "a2", "b1", "b2", "t", "u"], "topic": [*"aabbbb"]})
-    graph, none = graph_of(edges, nodes), np.empty((2, 2), np.float32)
-    test = Guesses(np.array([4, 5]), none)
-    rule = DecisionRule((0.6, 0.4))
-    held_out = HeldOut(graph, Classes.of(graph.labels), rule, np.arange(4), test, test, None)
-    assert neighbours_vote(held_out).tolist() == [1, 0]
+    nodes["part"] = ["train"] * 4 + ["test"] * 2
+    _, vote = baselines(fit(graph_of(edges, nodes), epochs=1).predictor.scored)
+    assert vote.score == 0.5  # `t` is right, and `u` hears nothing from it.
 
 
 def test_it_says_when_a_baseline_is_better_or_a_column_gives_the_label_away():
@@ -131,7 +127,7 @@ def test_a_class_that_only_test_nodes_have_and_a_graph_with_no_edges():
 def test_a_saved_or_pickled_classifier_keeps_its_display_and_not_the_graph(classifier, tmp_path):
     classifier.save(tmp_path / "model")
     assert scalenet.NodeClassifier()._repr_html_() is None
-    assert classifier.__getstate__()["held_out_"] is None
+    assert pickle.loads(pickle.dumps(classifier)).predictor.scored is None
     assert b"<b>$17" not in pickle.dumps(classifier)
     loaded = scalenet.load(tmp_path / "model")
     assert f"Right on {classifier.scores_['accuracy']:.1%}" in loaded._repr_html_()
@@ -161,25 +157,25 @@ def made_up_fit(n, n_classes, like):
     graph = scalenet.Graph(adjacency, pd.RangeIndex(n), pd.DataFrame(), labels=labels)
     raw = random.random((n, n_classes), np.float32) ** 64 + np.float32(1e-6)
     raw /= raw.sum(axis=1, keepdims=True)
-    classes, rule = Classes.of(labels), DecisionRule.plain(labels.codes, n_classes)
-    known, test = np.split(np.arange(n), [n - n // 5])
+    classes, logits = Classes.of(labels), np.log(raw)
+    examples = classes.examples(labels)
+    known, test = examples[: n - n // 5], examples[n - n // 5 :]
     noise = random.random(10_000).tolist()
     history = History(noise, noise, [Validation(it, it) for it in noise], 5_000)
-    guesses = Guesses(test, raw[test])
-    results = {
-        "held_out_": HeldOut(graph, classes, rule, known, guesses, guesses, history),
-        "scores_": score_predictions(labels[test], raw[test], classes, rule),
-    }
-    table = pd.DataFrame(raw, columns=[f"p_{name}" for name in classes.names], copy=False)
-    table = table.assign(prediction=labels, confidence=raw.max(axis=1))
-    classifier = copy(like)
-    vars(classifier).update(results)
-    return classifier, Predictions(table, [])
+    scores = classes.scores(logits[test.rows], test.y)
+    results = {"data": graph, "known": known, "test": test, "test_raw": logits[test.rows]}
+    results |= {"target": classes, "test_target": classes, "scores": scores}
+    fitted = Fitted(known[:0], logits[:0], history=history)
+    predictor = like.predictor
+    scored = replace(predictor.scored, fitted=fitted, **results)
+    facts = replace(predictor.facts, scores=scores)
+    table = pd.DataFrame(classes.table(logits), graph.ids)
+    return replace(predictor, scored=scored, facts=facts), Predictions(table, [])
 
 
 @pytest.mark.parametrize(("n", "n_classes"), [(1_000_000, 10), (100_000, 200)])
 def test_a_million_nodes_or_hundreds_of_classes_stay_under_two_megabytes(classifier, n, n_classes):
     results, predictions = made_up_fit(n, n_classes, like=classifier)
-    report = fit_report(results, 0, predictions)
+    report = fit_report(results, Run(), 0, predictions)
     assert f"of {n // 5:,} test nodes" in report.headline
     assert len(report.html().encode()) < 2_000_000

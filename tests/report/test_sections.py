@@ -20,7 +20,7 @@ def test_a_narrow_terminal_cuts_no_name_or_number():
     row = {"Pair": "hodge-mp-residual vs gin-normalised"}
     row |= {f"column {i}": f"{i}.36e-06" for i in range(9)}
     console = Console(file=StringIO(), width=50, markup=False)
-    print_sections(console, [Section("\x1b[31m", [row])])
+    print_sections([Section("\x1b[31m", [row])], console)
     printed = console.file.getvalue()
     assert {word for cell in row.values() for word in cell.split()} <= set(printed.split())
     assert max(map(len, printed.splitlines())) <= 50

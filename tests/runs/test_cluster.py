@@ -1,6 +1,5 @@
 import os
 import socket
-from functools import partial
 
 import psutil
 import pytest
@@ -8,8 +7,9 @@ import pytest
 import scalenet
 from scalenet import InputError, on_cluster
 from scalenet.cli.main import main
+from scalenet.run import default_run
 from scalenet.runs import cluster as cluster_module
-from scalenet.runs.runner import Task, run_tasks
+from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Store
 
 distributed = pytest.importorskip("distributed")
@@ -67,10 +67,12 @@ def test_a_study_equals_the_local_one_though_a_worker_is_killed(cluster, tmp_pat
 
 
 def test_tasks_run_elsewhere_and_one_that_kills_its_workers_fails_alone(cluster, tmp_path):
-    calls = [os.getpid, partial(divmod, 1, 0)]
+    calls = [lambda _: os.getpid(), lambda _: 1 / 0]
     with on_cluster(cluster.scheduler_address):
-        fine, failed = run_tasks([Task({"k": k}, c) for k, c in enumerate(calls)], Store(tmp_path))
-        [deadly] = run_tasks([Task({}, partial(os._exit, 1))], Store(tmp_path))
+        fine, failed = run_jobs(
+            [Job({"k": k}, c) for k, c in enumerate(calls)], Store(tmp_path), default_run()
+        )
+        [deadly] = run_jobs([Job({}, lambda _: os._exit(1))], Store(tmp_path), default_run())
     assert fine.result not in (None, os.getpid())
     assert failed.error.startswith("ZeroDivisionError")
     assert "died" in deadly.error

@@ -1,15 +1,15 @@
 import pytest
 
 from scalenet.settings.study import Study
-from scalenet.study.records import Run
+from scalenet.study.records import RunRecord
 from scalenet.study.registration import register
-from scalenet.study.result import StudyResult
+from scalenet.workflows.study_result import StudyResult
 
 
 def cautions(folder, seeds=10, b=None, **stated):
     sound = {"prior": 0.5, "n_train": 80, "n_test": 20, "parameters": 100, "finished": "9999"}
     runs = [
-        Run("d", arm, seed, **{"scores": {"accuracy": 0.7 + gain * seed}, **sound, **changes})
+        RunRecord("d", arm, seed, **{"scores": {"accuracy": 0.7 + gain * seed}, **sound, **changes})
         for arm, gain, changes in (("a", 0.01, {}), ("b", 0.0, b or {}))
         for seed in range(seeds)
     ]

@@ -8,7 +8,7 @@ import pytest
 
 import scalenet
 from scalenet.report.sections import to_markdown
-from scalenet.report.study import sections
+from scalenet.report.study_tables import sections
 
 ARCHIVE = json.loads(Path(__file__).with_name("h008b_archive.json").read_text())
 

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 import scalenet
 from scalenet import Graph, InputError
 from scalenet.graph import Split
-from scalenet.report.study import sections
+from scalenet.report.study_tables import sections
 from scalenet.study.definition import BUNDLED, at_hand, read_study
 from scalenet.study.plan import Plan
 

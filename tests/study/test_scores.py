@@ -4,8 +4,8 @@ import pytest
 
 from scalenet import InputError
 from scalenet.settings.study import Study
-from scalenet.study.records import Run
-from scalenet.study.scores import read_scores
+from scalenet.study.external_scores import read_scores
+from scalenet.study.records import RunRecord
 
 HEADER = "model,seed,accuracy\n"
 
@@ -19,7 +19,7 @@ def test_the_table_names_the_arms_and_datasets(tmp_path):
     text = "dataset,model,seed,split,accuracy,n_test\nx,b,7,0,0.5,20\ny,007,8,1,,\n"
     study, runs = read(tmp_path, text)
     assert (list(study.datasets), list(study.arms)) == (["x", "y"], ["b", "007"])
-    assert runs[0] == Run("x", "b", 7, 0, {"accuracy": 0.5}, n_test=20)
+    assert runs[0] == RunRecord("x", "b", 7, 0, {"accuracy": 0.5}, n_test=20)
     assert runs[1].error == "The table has no score."
 
 

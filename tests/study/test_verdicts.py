@@ -3,7 +3,7 @@ import pytest
 
 from scalenet.settings.study import Study
 from scalenet.study.comparisons import compare_pairs
-from scalenet.study.records import Run
+from scalenet.study.records import RunRecord
 from scalenet.study.verdicts import conclude, judge
 
 MATCHES = {"claim": "at least matches", "confirm": 0.05, "falsify": 0.01}
@@ -11,7 +11,7 @@ MATCHES = {"claim": "at least matches", "confirm": 0.05, "falsify": 0.01}
 
 def runs_of(dataset="d", **gaps):
     return [
-        Run(dataset, arm, seed, scores={"accuracy": 0.5 + gap})
+        RunRecord(dataset, arm, seed, scores={"accuracy": 0.5 + gap})
         for arm, values in gaps.items()
         for seed, gap in enumerate(values)
     ]
@@ -79,7 +79,7 @@ def test_a_clean_sweep_that_the_correction_swallows_is_inconclusive(claim):
 
 def test_seeds_on_one_split_make_one_pair():
     runs = [
-        Run("d", arm, seed, seed % 3, {"accuracy": 0.5 + (arm == "a") * seed / 100})
+        RunRecord("d", arm, seed, seed % 3, {"accuracy": 0.5 + (arm == "a") * seed / 100})
         for arm in "ab"
         for seed in range(30)
     ]
@@ -90,7 +90,7 @@ def test_seeds_on_one_split_make_one_pair():
 
 def test_a_failed_run_takes_only_its_own_seed_out():
     runs = runs_of(a=wins(8) + 0.001, b=wins(8))
-    runs[0] = Run("d", "a", 0, error="out of memory")
+    runs[0] = RunRecord("d", "a", 0, error="out of memory")
     [found] = compare_pairs(Study.parse(datasets=["d"], arms=["a", "b"]), runs)
     assert (found.n, found.wins, found.median_difference) == (7, 7, 0.001)
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from generated_data import fit, node_data
+from generated_data import fit, node_data, probabilities_of
 
 from scalenet import checkpoints, generate_graph
 from scalenet.settings.evaluation import OutputSettings
@@ -45,7 +45,7 @@ def test_a_resumed_fit_is_the_uninterrupted_one(tmp_path, batch_size):
     assert epochs == [10, 11, 12]
     assert notes == ("Training resumed from a checkpoint.",)
     assert resumed.history == straight.history
-    assert np.array_equal(resumed.probabilities(data), straight.probabilities(data))
+    assert np.array_equal(probabilities_of(resumed, data), probabilities_of(straight, data))
     assert not (tmp_path / "saved").exists()
 
 
@@ -61,7 +61,7 @@ def test_a_training_that_had_ended_is_not_repeated(tmp_path):
     resumed, _, epochs = resume(tmp_path, data, patience=1, **OPTIONS)
     straight, _ = fit(data, patience=1, **OPTIONS)
     assert epochs == []
-    assert np.array_equal(resumed.probabilities(data), straight.probabilities(data))
+    assert np.array_equal(probabilities_of(resumed, data), probabilities_of(straight, data))
 
 
 @pytest.mark.parametrize("change", ["option", "label", "feature", "damage"])
@@ -71,7 +71,7 @@ def test_a_checkpoint_serves_only_its_own_fit(tmp_path, change):
     [file] = tmp_path.iterdir()
     (tmp_path / "notes.txt").write_text("mine")
     if change == "label":
-        data.labels[1] = (data.labels[1] + 1) % 3
+        data.known.y[1] = (data.known.y[1] + 1) % 3
     elif change == "feature":
         data.features[0, 0] += 1
     elif change == "damage":
@@ -90,7 +90,7 @@ def test_a_short_fit_writes_nothing(tmp_path):
 
 KILLED_FIT = """
 import os, signal, sys
-from generated_data import fit, node_data
+from generated_data import fit, node_data, probabilities_of
 from scalenet import checkpoints
 
 with checkpoints(sys.argv[1], seconds=0):

@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 import torch
-from generated_data import fit, node_data
+from generated_data import fit, node_data, probabilities_of
 from toy_graph_sets import molecules
 
 from scalenet import GraphClassifier
+from scalenet.models import node_network as network
 from scalenet.settings.graph_models import GRAPH_MODELS
 from scalenet.settings.models import MODELS
-from scalenet.train import network
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 NETWORKS = [
-    *({"model": name} for name in MODELS if name not in ("auto", "grid")),
+    *({"model": name} for name, entry in MODELS.items() if ".nn." in entry.target),
     {"beta": 0.5, "gamma": 2, "weighting": "binary", "comb1": "max", "l2": True},
     {"beta": 0.5, "comb2": "lstm", "class_weight": 1},
     {"beta": 0.5, "batch_size": 64, "fanout": 3},
@@ -48,7 +48,9 @@ def test_a_node_network_fits_as_on_the_cpu(options):
     on_cpu, on_gpu = (fit(data, device=device, **options)[0] for device in ("cpu", "cuda"))
     assert next(on_gpu.network.parameters()).is_cuda
     assert on_gpu.history.losses == pytest.approx(on_cpu.history.losses, rel=1e-3)
-    np.testing.assert_allclose(on_gpu.probabilities(data), on_cpu.probabilities(data), atol=2e-3)
+    np.testing.assert_allclose(
+        probabilities_of(on_gpu, data), probabilities_of(on_cpu, data), atol=2e-3
+    )
 
 
 @needs_gpu
@@ -66,7 +68,7 @@ def test_a_graph_network_fits_as_on_the_cpu(model):
 def test_a_graph_too_large_for_the_gpu_is_predicted_on_the_cpu(monkeypatch):
     data = node_data()
     model, _ = fit(data, device="cuda", batch_size=64)
-    expected = model.probabilities(data)
+    expected = probabilities_of(model, data)
     monkeypatch.setattr(network, "free_bytes", lambda _: 0)
-    np.testing.assert_allclose(model.probabilities(data), expected, atol=1e-4)
+    np.testing.assert_allclose(probabilities_of(model, data), expected, atol=1e-4)
     assert next(model.network.parameters()).is_cuda

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from generated_data import fit, node_data
+from generated_data import fit, node_data, probabilities_of
 
 from scalenet import InputError, compare, generate_graph
+from scalenet.models import node_network as network
 from scalenet.ops import buffers, plan
-from scalenet.train import network
 
 NETWORKS = [
     {"beta": 0.5, "gamma": 0.5, "generated_loops": "remove"},
@@ -33,13 +33,13 @@ def pretend_large(monkeypatch):
 def test_tiles_and_layer_by_layer_prediction_change_nothing(options, on_disk, monkeypatch):
     data = node_data()
     small, _ = fit(data, **options)
-    probabilities, embeddings = small.probabilities(data), small.embeddings(data)
+    probabilities, embeddings = probabilities_of(small, data), small.embeddings(data)
     pretend_large(monkeypatch)
     if on_disk:
         monkeypatch.setattr(buffers, "available_bytes", lambda: 0)
     large, _ = fit(data, **options)
     assert large.history.losses == pytest.approx(small.history.losses, rel=1e-5)
-    np.testing.assert_allclose(large.probabilities(data), probabilities, atol=1e-4)
+    np.testing.assert_allclose(probabilities_of(large, data), probabilities, atol=1e-4)
     np.testing.assert_allclose(large.embeddings(data), embeddings, atol=1e-3)
 
 
@@ -57,10 +57,10 @@ def test_mapped_features_are_never_loaded_when_memory_is_short(tmp_path, monkeyp
     data = replace(data, features=np.load(tmp_path / "x.npy", mmap_mode="r"))
     in_memory = replace(data, features=np.array(data.features))
     options = {"batch_size": 16, "epochs": 1, "fanout": 2}
-    expected = fit(in_memory, **options)[1].val_probabilities
+    expected = fit(in_memory, **options)[1].raw
     monkeypatch.setattr(buffers, "available_bytes", lambda: 0)
     tracemalloc.start()
-    found = fit(data, **options)[1].val_probabilities
+    found = fit(data, **options)[1].raw
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < data.features.nbytes

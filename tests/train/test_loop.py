@@ -3,20 +3,21 @@ import random
 
 import dense_reference as reference
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 import torch.nn.functional as F
+from generated_data import probabilities_of, view_from
 from scipy.sparse import csr_array
 
 from scalenet.errors import InputError
+from scalenet.models.making import make_model
 from scalenet.nn import ScaleNet
-from scalenet.settings.models import MODELS, resolve_settings
+from scalenet.run import Run
+from scalenet.scales.matrix import Scales
+from scalenet.settings.models import resolve_settings
 from scalenet.settings.training import TrainSettings
 from scalenet.train.full_batch import FullBatch
 from scalenet.train.loop import Validation, train
-from scalenet.train.model import NodeData
-from scalenet.train.network import make_model
 
 TRAIN, VAL = np.arange(0, 40, 2), np.arange(1, 30, 2)
 
@@ -27,9 +28,11 @@ def data():
     a = (rng.random((20, 40)) < 0.06)[rng.integers(0, 20, 40)]
     features = rng.normal(size=(40, 3)).astype(np.float32)
     labels = (features[:, 0] > 0).astype(np.int64)
-    return NodeData(
-        csr_array(a, dtype=np.float32), features, labels, 2, pd.RangeIndex(40).astype(str)
-    )
+    return view_from(csr_array(a, dtype=np.float32), features, labels)
+
+
+def split(view):
+    return view.with_labels(view.known[TRAIN]), view.known[VAL]
 
 
 class Scripted:
@@ -77,10 +80,12 @@ def test_shared_passes_train_exactly_as_a_plain_loop(data, batch_norm):
     # A bias before batch norm has no gradient but rounding, which decay through Adam magnifies.
     decay = 0 if batch_norm else 0.01
     plain, settings = copy.deepcopy(net), TrainSettings(epochs=8, weight_decay=decay)
-    history = train(net, FullBatch(net, data, TRAIN, VAL, settings), settings)
+    history = train(
+        net, FullBatch(net, net.matrices(Scales(data.adjacency)), *split(data), settings), settings
+    )
 
     a, x = data.adjacency.toarray().astype(float), torch.tensor(data.features).double()
-    labels = torch.tensor(data.labels)
+    labels = torch.tensor(data.known.y)
     optimiser = torch.optim.Adam(plain.parameters(), lr=0.01, weight_decay=decay)
     for loss, validation in zip(history.losses, history.validations, strict=True):
         optimiser.zero_grad()
@@ -93,7 +98,7 @@ def test_shared_passes_train_exactly_as_a_plain_loop(data, batch_norm):
 
 def fitted(data, **options):
     model = make_model(resolve_settings({"model": "scalenet", "epochs": 5, **options}))
-    return model, model.fit(data, TRAIN, VAL)
+    return model, model.fit(*split(data), Run())
 
 
 def test_a_seed_decides_the_fit_and_no_global_generator_moves(data):
@@ -104,22 +109,8 @@ def test_a_seed_decides_the_fit_and_no_global_generator_moves(data):
     before = global_states()
     first, again, other = (fitted(data, comb2="lstm", seed=s)[0] for s in (1, 1, 2))
     assert global_states() == before
-    assert np.array_equal(first.probabilities(data), again.probabilities(data))
-    assert not np.array_equal(first.probabilities(data), other.probabilities(data))
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_every_model_learns_refits_and_restores(data, name, tmp_path):
-    one_point = {"alpha": 1, "beta": 2, "gamma": -1, "store": str(tmp_path)}
-    model, result = fitted(data, model=name, **(one_point if name == "grid" else {}))
-    assert result.val_probabilities.shape == (len(VAL), 2)
-    model.refit(data)
-    probabilities = model.probabilities(data)
-    np.testing.assert_allclose(probabilities.sum(axis=1), 1, rtol=1e-5)
-    restored = make_model(resolve_settings({"model": name}))
-    restored.restore(model.state())
-    assert np.array_equal(restored.probabilities(data), probabilities)
-    assert len(restored.embeddings(data)) == 40
+    assert np.array_equal(probabilities_of(first, data), probabilities_of(again, data))
+    assert not np.array_equal(probabilities_of(first, data), probabilities_of(other, data))
 
 
 def test_a_non_finite_loss_stops_clearly(data):

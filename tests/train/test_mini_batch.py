@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from generated_data import fit, node_data
+from generated_data import fit, node_data, probabilities_of
 from scipy.sparse import csr_array
 
 from scalenet.errors import InputError
+from scalenet.run import Run
 from scalenet.train import mini_batch
 
 NETWORKS = [
@@ -28,14 +29,14 @@ def test_one_batch_of_all_nodes_and_neighbours_is_full_batch_training(options, k
     batched, found = fit(data, dropout=0, batch_size=1000, fanout=1000, **options)
     assert batched.history.losses == pytest.approx(full.history.losses, rel=1e-4)
     np.testing.assert_allclose(batched.history.validations, full.history.validations, rtol=1e-4)
-    np.testing.assert_allclose(found.val_probabilities, expected.val_probabilities, atol=1e-4)
+    np.testing.assert_allclose(found.raw, expected.raw, atol=1e-4)
 
 
 def test_sampled_batches_learn_a_label_that_lies_with_the_neighbours():
     data = node_data(1500, signal=["A"], noise=0)
     reached = np.diff(data.adjacency.indptr)[::3] > 0
     _, fitted = fit(data, batch_size=200, fanout=3, epochs=15, hidden=16, dropout=0.1)
-    right = fitted.val_probabilities.argmax(axis=1) == data.labels[::3]
+    right = fitted.raw.argmax(axis=1) == data.known.y[::3]
     assert right[reached].mean() > 0.75
 
 
@@ -43,10 +44,10 @@ def test_a_seed_decides_the_batches_and_a_refit_keeps_to_them():
     data = node_data()
     first, again, other = (fit(data, batch_size=64, fanout=2, seed=s)[0] for s in (1, 1, 2))
     assert first.history == again.history != other.history
-    first.refit(data)
+    first.refit(data, Run())
     again.batch_size = 0
-    again.refit(data)
-    assert not np.allclose(first.probabilities(data), again.probabilities(data))
+    again.refit(data, Run())
+    assert not np.allclose(probabilities_of(first, data), probabilities_of(again, data))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from generated_data import fit, node_data
+from generated_data import fit, node_data, probabilities_of
 from torch import distributed
 
 from scalenet import InputError, checkpoints, data_parallel
@@ -35,8 +35,8 @@ def be_rank(rank, folder):
         with checkpoints(folder / f"saved-{rank}"):
             model, fitted = fit(data, **OPTIONS)
         found |= {"losses": model.history.losses, "notes": fitted.notes}
-        found["probabilities"] = model.probabilities(data).tolist()
-        found["normed"] = fit(data, batch_norm=True, **OPTIONS)[1].val_probabilities.tolist()
+        found["probabilities"] = probabilities_of(model, data).tolist()
+        found["normed"] = fit(data, batch_norm=True, **OPTIONS)[1].raw.tolist()
         try:
             fit(data, seed=rank, **OPTIONS)
         except InputError as error:
@@ -68,7 +68,7 @@ def test_two_ranks_match_one_process_with_sampling_and_dropout(ranks):
     data = node_data(NODES)
     alone, _ = fit(data, **OPTIONS)
     assert ranks[0]["losses"] == pytest.approx(alone.history.losses, rel=1e-5)
-    np.testing.assert_allclose(ranks[0]["probabilities"], alone.probabilities(data), atol=1e-4)
+    np.testing.assert_allclose(ranks[0]["probabilities"], probabilities_of(alone, data), atol=1e-4)
 
 
 def test_the_ranks_end_with_one_model_also_with_batch_norm(ranks):

@@ -3,119 +3,71 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Group, Parameter
+from cyclopts import Parameter
 
+from scalenet.cli.options import flags, given
 from scalenet.settings.base import Options
 from scalenet.settings.graph_models import ProtocolName
-from scalenet.settings.graph_reading import GroupSettings
-from scalenet.settings.reading import ReadSettings
+from scalenet.settings.reading import GroupSettings, ReadSettings
 from scalenet.settings.study import DEFAULT_STORE, shared_options
-from scalenet.settings.training import Metric
+from scalenet.settings.task import Metric
 
 if TYPE_CHECKING:
-    SharedOptions = Options
+    Shared = Options
 else:
-    SharedOptions = shared_options()
+    Shared = shared_options()
+
+_SHARED = flags("For every arm that takes them", 4, defaults=False)
+
+
+class StudyFlags(Options):
+    datasets: list[str] | None = None
+    """Datasets' names, or files."""
+    models: list[str] | None = None
+    """The arms: models' names, or your own torch modules as file.py:Class."""
+    seeds: list[int] | None = None
+    """The seeds themselves, such as 0 1 2. By default 0 to 9."""
+    epochs: Annotated[int | None, Parameter(alias="--n-epochs")] = None
+    """Most epochs to train for."""
+    protocol: ProtocolName | None = None
+    """Split and train as this protocol does, rather than as `fit` does."""
+    metric: Metric | None = None
+    """The score to compare. By default accuracy, r2 or macro_average_precision, by the task."""
+    control: str | None = None
+    """The arm to measure the others against in the table of arms."""
+    scores: Path | None = None
+    """Train nothing, and test this table: columns model, seed, the metric and perhaps dataset."""
+    output: Path | None = None
+    """Write every run and statistic to this JSON file."""
+    markdown: Path | None = None
+    """Write the tables to this Markdown file."""
+    report: Path | None = None
+    """Write the verdicts, plots and tables to this HTML file."""
+    overwrite: bool = False
+    """Replace those files if they hold something else."""
+    store: Path = DEFAULT_STORE
+    """The folder of finished runs and of studies' hashes."""
+    workers: int | None = None
+    """Processes to train in. By default, one a core."""
+    cluster: str | None = None
+    """Train on the Dask scheduler at this address instead, such as tcp://10.0.0.5:8786."""
 
 
 def compare(
-    study: str | None = None,
+    study: Annotated[str | None, Parameter(help="A study file or name. Flags override it.")] = None,
     /,
     *,
-    datasets: list[str] | None = None,
-    models: list[str] | None = None,
-    seeds: list[int] | None = None,
-    epochs: Annotated[int | None, Parameter(alias="--n-epochs")] = None,
-    protocol: ProtocolName | None = None,
-    metric: Metric | None = None,
-    control: str | None = None,
-    scores: Path | None = None,
-    output: Path | None = None,
-    markdown: Path | None = None,
-    report: Path | None = None,
-    overwrite: Annotated[bool, Parameter(negative=())] = False,
-    store: Path = DEFAULT_STORE,
-    workers: int | None = None,
-    cluster: str | None = None,
-    reading: Annotated[
-        ReadSettings | None, Parameter(name="*", group=Group("Reading", sort_key=1))
-    ] = None,
-    grouping: Annotated[
-        GroupSettings | None, Parameter(name="*", group=Group("Whole graphs", sort_key=2))
-    ] = None,
-    shared: Annotated[
-        SharedOptions | None,
-        Parameter(
-            name="*", group=Group("For every arm that takes them", sort_key=3), show_default=False
-        ),
-    ] = None,
+    own: Annotated[StudyFlags | None, flags("Study", 1)] = None,
+    reading: Annotated[ReadSettings | None, flags("Reading", 2)] = None,
+    grouping: Annotated[GroupSettings | None, flags("Whole graphs", 3)] = None,
+    shared: Annotated[Shared | None, _SHARED] = None,
 ) -> None:
-    """Train models on paired seeds, test their differences and judge hypotheses.
-
-    Parameters
-    ----------
-    study
-        A study file, or a bundled study such as h008b. Flags override it.
-    datasets
-        Datasets' names, or files.
-    models
-        The arms: models' names, or your own torch modules as file.py:Class.
-    seeds
-        The seeds themselves, such as 0 1 2. By default 0 to 9.
-    epochs
-        Most epochs to train for.
-    protocol
-        Split and train as this protocol does, rather than as `fit` does.
-    metric
-        The score to compare. By default, accuracy.
-    control
-        The arm to measure the others against in the table of arms.
-    scores
-        Train nothing, and test this table's scores: columns model, seed, accuracy and optionally
-        dataset.
-    output
-        Write every run and statistic to this JSON file.
-    markdown
-        Write the tables to this Markdown file.
-    report
-        Write the verdicts, plots and tables to this HTML file.
-    overwrite
-        Replace those files if they hold something else.
-    store
-        The folder of finished runs and of studies' hashes.
-    workers
-        Processes to train in. By default, one a core.
-    cluster
-        Train on the Dask scheduler at this address instead, such as tcp://10.0.0.5:8786.
-    """
+    """Train models on paired seeds, test their differences and judge hypotheses."""
     from scalenet.cli.progress import progress_bar
     from scalenet.report.sections import print_sections
-    from scalenet.report.study import sections
-    from scalenet.report.text import plain_console
+    from scalenet.report.study_tables import sections
     from scalenet.workflows.compare import compare
 
-    groups = (reading, grouping, shared)
-    options = {name: value for it in groups if it for name, value in it.given().items()}
-    if epochs is not None:
-        options["epochs"] = epochs
     with progress_bar() as progress:
-        result = compare(
-            study,
-            datasets=datasets,
-            models=models,
-            seeds=seeds,
-            protocol=protocol,
-            metric=metric,
-            control=control,
-            scores=scores,
-            output=output,
-            markdown=markdown,
-            report=report,
-            overwrite=overwrite,
-            store=store,
-            workers=workers,
-            cluster=cluster,
-            progress=progress,
-            **options,
-        )
-    print_sections(plain_console(), sections(result))
+        result = compare(study, progress=progress, **given(own, reading, grouping, shared))
+    print_sections(sections(result))

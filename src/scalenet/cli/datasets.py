@@ -7,7 +7,6 @@ def datasets() -> None:
     from scalenet.io.download import cache_folder
     from scalenet.io.graph_sets import GRAPH_SETS
     from scalenet.report.sections import Section, print_sections
-    from scalenet.report.text import plain_console
 
     rows = [
         {"name": name, "what it is": dataset.description, "credit": dataset.credit}
@@ -21,4 +20,4 @@ def datasets() -> None:
     ]
     others = "Any other set of the TU collection is tu:NAME, such as tu:ENZYMES."
     sections = [Section("Node datasets", rows), Section("Graph sets", sets, [others, line])]
-    print_sections(plain_console(), sections)
+    print_sections(sections)

@@ -46,14 +46,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _explain(error: Exception) -> str:
-    if not isinstance(error, CycloptsError):
-        return str(error)
-    from pydantic import ValidationError
+    if isinstance(error, CycloptsError):
+        from pydantic import ValidationError
 
-    if not isinstance(error.__cause__, ValidationError):
-        return str(error)
-    first = error.__cause__.errors()[0]
-    reason = first["msg"].removeprefix("Value error, ")
-    if not first["loc"]:
-        return f"{reason}."
-    return f"--{str(first['loc'][0]).replace('_', '-')} {first['input']}: {reason}."
+        from scalenet.settings.base import first_mistake
+
+        if isinstance(error.__cause__, ValidationError):
+            where, value, reason = first_mistake(error.__cause__)
+            return f"--{where.replace('_', '-')} {value}: {reason}" if where else reason
+    return str(error)

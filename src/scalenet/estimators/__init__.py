@@ -1,1 +1,1 @@
-"""The classifiers that users call, and the model file."""
+"""The classifiers and regressors that users call."""

@@ -1,81 +1,162 @@
-"""What the classifiers share: scikit-learn's habits for options, and saving and loading."""
+"""What the public estimators share: scikit-learn's habits, round one `Predictor`."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+import warnings
+from dataclasses import fields, replace
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
-from scalenet.errors import InputError, unknown_name
-from scalenet.estimators.model_file import model_path, read_model, write_model
-from scalenet.settings.base import Options
-from scalenet.train.model import State
+import numpy as np
+import pandas as pd
 
-# A model file names one of these keys, never a module.
-_KINDS = {
-    "NodeClassifier": "scalenet.estimators.node_classifier:NodeClassifier",
-    "GraphClassifier": "scalenet.estimators.graph_classifier:GraphClassifier",
-}
+from scalenet.errors import InputError, check_options, unknown_name
+from scalenet.estimators.options import Keywords
+from scalenet.fitting.model_file import model_path, write_model
+from scalenet.fitting.predictor import Predictions, Predictor
+from scalenet.graph import Graph
+from scalenet.graph_set import Data, GraphSet
+from scalenet.io.quantities import is_measurement
+from scalenet.io.values import parse_numbers
+from scalenet.report.fit_page import fit_summary
+from scalenet.run import Progress, default_run
+from scalenet.settings.evaluation import EvaluationSettings
+from scalenet.settings.graph_models import GRAPH_MODELS, GraphSettings, resolve_graph_settings
+from scalenet.settings.models import Settings, resolve_settings
+from scalenet.settings.task import Task
 
 
-class Estimator(ABC):
-    """Options are keywords, kept as attributes and checked by `fit`. None is "not given"."""
+class Estimator(Keywords):
+    """Options are keywords, kept as attributes and checked by `fit`."""
 
-    _kind: ClassVar[str]
-    _option_groups: ClassVar[tuple[type[Options], ...]]
+    data_kind: ClassVar[type[Graph] | type[GraphSet]]
+    tasks: ClassVar[tuple[Task, ...]]
 
-    def __init__(self, **options: Any) -> None:
-        vars(self).update(dict.fromkeys(self._option_names()))
-        self.set_params(**options)
+    settings_: Settings
+    """Every setting of the model, as used."""
+    scores_: dict[str, Any] | None
+    """Scores on test labels that no choice had seen; None if there were none."""
+    epochs_: int
+    label_counts_: dict[str, int]
+    """How many `train`, `val` and `test` labels lie behind the scores."""
+    refitted_: bool
+    """Whether the model was refitted on every label, after the scores were taken."""
+    notes_: list[str]
+    """What was done with each column and what was chosen, in plain lines."""
+    reading_: dict[str, Any]
+    """The options that the data was read with."""
+    data_hash_: str
+    _predictor: Predictor | None = None
+
+    def __new__(cls, **options: Any) -> Self:
+        check_options(options, (field.name for field in fields(cls)))
+        return super().__new__(cls)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Every option, with None for those left to the model, the preset or the default."""
-        return {name: getattr(self, name) for name in self._option_names()}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self, **options: Any) -> Self:
         """Change options for the next `fit`."""
-        names = self._option_names()
-        for name in options:
-            if name not in names:
-                raise unknown_name("option", name, names)
+        check_options(options, self.get_params())
         vars(self).update(options)
         return self
 
+    def fit(self, graph: Data, *, progress: Progress | None = None) -> Self:
+        """Learn on the data's split. If it has none: draw one, score, then use every label."""
+        options = {name: value for name, value in self.get_params().items() if value is not None}
+        given, data = GraphSettings.among(options), self.with_task(graph)
+        if isinstance(data, GraphSet) and self.model not in (None, *GRAPH_MODELS):
+            raise unknown_name("graph model", str(self.model), GRAPH_MODELS)
+        whole = isinstance(data, GraphSet)
+        settings = resolve_graph_settings(given) if whole else resolve_settings(given, data.name)
+        # As JSON values, which a NumPy number or a path would not be.
+        options |= settings.model_dump(include=set(given))
+        options |= EvaluationSettings.parse(**EvaluationSettings.among(options)).given()
+        return self.adopt(Predictor.fit(data, settings, options, default_run(progress)))
+
+    def predict(self, graph: Data, /) -> pd.Series:
+        """The class, labels or number of each node or graph, indexed by id."""
+        return self._warned_table(graph)["prediction"]
+
+    def predict_table(self, graph: Data, /) -> pd.DataFrame:
+        """The table of predictions.csv, indexed by id."""
+        return self._warned_table(graph)
+
+    def predictions(self, graph: Data, /) -> Predictions:
+        """`predict_table`, with its warnings returned rather than raised."""
+        return self.predictor.predictions(self._checked(graph))
+
+    def score(self, graph: Data) -> float:
+        """Accuracy, macro average precision or R², on labels that the model has not learnt from.
+
+        They are those of the test rows, if there is a split. On the very data whose every label it
+        has learnt from, this is the score that `fit` measured on held-out labels beforehand.
+        """
+        score, caveats = self.predictor.score(self._checked(graph))
+        for caveat in caveats:
+            warnings.warn(f"The labels being scored are hidden. {caveat}", stacklevel=2)
+        return score
+
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write one file, which `scalenet.load` reads."""
-        self._check_fitted()
-        write_model(model_path(path), self._kind, self._parts(), overwrite=overwrite)
+        parts = self.predictor.parts()
+        write_model(model_path(path), type(self).__name__, parts, overwrite=overwrite)
+
+    @property
+    def predictor(self) -> Predictor:
+        if self._predictor is None:
+            raise InputError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        return self._predictor
+
+    def adopt(self, predictor: Predictor) -> Self:
+        """Become the estimator that was fitted so."""
+        self._predictor, self.settings_ = predictor, predictor.settings
+        vars(self).update({f"{name}_": value for name, value in vars(predictor.facts).items()})
+        return self
+
+    def with_task(self, data: Data) -> Data:
+        """The data's own task, unless this estimator is for another or was told one."""
+        labels = self._checked(data).check_labels()
+        task = self.task or (data.task if data.task in self.tasks else self.tasks[0])
+        if task not in self.tasks:
+            raise InputError(f"The task {task!r} is not for a {type(self).__name__}.")
+        if self.task is None and data.task == "regression" != task:
+            values = parse_numbers(pd.Series(labels.categories)).values
+            if is_measurement(values[np.isfinite(values)], len(data.labelled())):
+                name = type(self).__name__.replace("Classifier", "Regressor")
+                raise InputError(f"The label is a measurement, so it needs a {name}.")
+        return data if task == data.task else replace(data, reading={**data.reading, "task": task})
 
     def __repr__(self) -> str:
-        given = (
-            f"{name}={value!r}" for name, value in self.get_params().items() if value is not None
-        )
+        given = (f"{name}={it!r}" for name, it in self.get_params().items() if it is not None)
         return f"{type(self).__name__}({', '.join(given)})"
 
-    @abstractmethod
-    def _parts(self) -> dict[str, State]:
-        """Everything that `fit` made."""
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves the user's data behind."""
+        kept = self._predictor and replace(self._predictor, scored=None)
+        return vars(self) | {"_predictor": kept}
 
-    @classmethod
-    @abstractmethod
-    def _from_parts(cls, parts: Mapping[str, State]) -> Self: ...
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags  # slow to import
 
-    @classmethod
-    def _option_names(cls) -> list[str]:
-        return [name for group in cls._option_groups for name in group.model_fields]
+        labels = TargetTags(required=False)
+        if "regression" in self.tasks:
+            return Tags("regressor", labels, regressor_tags=RegressorTags())
+        return Tags("classifier", labels, classifier_tags=ClassifierTags(multi_label=True))
 
-    def _given(self, group: type[Options]) -> dict[str, Any]:
-        values = {name: getattr(self, name, None) for name in group.model_fields}
-        return {name: value for name, value in values.items() if value is not None}
+    def _repr_html_(self) -> str | None:
+        return fit_summary(self._predictor, repr(self))._repr_html_() if self._predictor else None
 
-    def _check_fitted(self) -> None:
-        if not hasattr(self, "classes_"):
-            raise InputError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+    def _checked(self, data: Data) -> Data:
+        if not isinstance(data, self.data_kind):
+            reader = "read_graph" if self.data_kind is Graph else "read_graph_set"
+            expected = f"Expected a {self.data_kind.__name__}, not a {type(data).__name__}."
+            raise InputError(f"{expected} Make one with scalenet.{reader}.")
+        if not len(data.ids):
+            raise InputError(f"There are no {data.items}.")
+        return data
 
-
-def load(path: str | Path) -> Any:
-    """The classifier in a file that `save` wrote, or in the folder that `scalenet fit` wrote."""
-    kind, parts = read_model(model_path(path))
-    if kind not in _KINDS:
-        raise InputError(f"{path} holds a {kind!r}, which needs a newer scalenet-gnn.")
-    return resolve_name(_KINDS[kind])._from_parts(parts)
+    def _warned_table(self, data: Data) -> pd.DataFrame:
+        table, notes = self.predictions(data)
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
+        return table

@@ -5,10 +5,13 @@ import pandas as pd
 
 from scalenet.features.codes import Category, Date, Number, holds_tokens
 from scalenet.features.encoder import FeatureEncoder
+from scalenet.features.sources import id_stems
 from scalenet.graph import Graph, Indices, as_text
+from scalenet.graph_set import Data, GraphSet, nodes_of
 
 _LEAST_ROWS = 20
 _MOST_ROWS = 2_000
+_BINS = 10
 _GIVES_AWAY = 0.93
 """Agreement with the label, from 0 for chance to 1 for always."""
 
@@ -21,38 +24,34 @@ def no_evidence(graph: Graph, encoder: FeatureEncoder) -> np.ndarray:
     return blank & encoder.blank_rows(graph) if encoder.codes else blank
 
 
-def id_stems(ids: pd.Index) -> pd.Index:
-    """Digits are dropped: a counter follows the order of a file, which is often by label."""
-    return ids.astype("str").str.replace(r"\d+", "", regex=True)
-
-
-def giveaway_notes(
-    graph: Graph, rows: Indices, encoder: FeatureEncoder, *, ids: bool = False
-) -> list[str]:
+def giveaway_notes(data: Data, rows: Indices, encoder: FeatureEncoder, ids: bool) -> list[str]:
     """A warning for each column, and with `ids` for them too, that all but gives the label away.
 
-    Only `rows` are looked at.
+    Only `rows` are looked at, all of which have a label. A copy of a graph's shows in its
+    first node.
     """
-    labels = graph.check_labels()
-    rows = np.random.default_rng(0).permutation(rows[labels.codes[rows] >= 0])[:_MOST_ROWS]
-    seen = labels[rows]
+    rows = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]
+    seen = data.check_labels()[rows]
+    classes = seen.codes
+    if data.task == "regression":  # The codes of numbers are in their order.
+        classes = np.searchsorted(np.quantile(classes, np.arange(1, _BINS) / _BINS), classes)
     if len(rows) < _LEAST_ROWS or len(seen.unique()) < 2:
         return []
-    notes = []
+    notes, nodes = [], data.offsets[rows] if isinstance(data, GraphSet) else rows
     if ids:
-        stems = id_stems(graph.ids[rows])
-        by_order = _sorted_agreement(stems.factorize(sort=True)[0], seen.codes)
+        stems = id_stems(data.ids[rows])
+        by_order = _sorted_agreement(stems.factorize(sort=True)[0], classes)
         if max(by_order, _quoted_agreement(stems.to_series(), as_text(seen))) >= _GIVES_AWAY:
             notes.append(
                 "The text of the ids all but gives the label away. If it will not do so for the "
                 "nodes to predict, leave it out with --no-id-text."
             )
     for name, code in encoder.codes.items():
-        cells = graph.columns[name].iloc[rows]
+        cells = nodes_of(data).columns[name].iloc[nodes]
         if isinstance(code, Number | Date):
-            agreement = _sorted_agreement(code.encode(cells)[:, 0], seen.codes)
+            agreement = _sorted_agreement(code.encode(cells)[:, 0], classes)
         elif isinstance(code, Category):
-            agreement = _sorted_agreement(as_text(cells).factorize()[0], seen.codes)
+            agreement = _sorted_agreement(as_text(cells).factorize()[0], classes)
         else:
             agreement = _quoted_agreement(cells, as_text(seen))
         if agreement >= _GIVES_AWAY:

@@ -1,31 +1,36 @@
 """From a graph's columns to its feature matrix, the same way at fitting and at prediction."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csc_array, hstack
+import pandas as pd
+from scipy.sparse import csc_array, csr_array, hstack
 
 from scalenet.errors import InputError
-from scalenet.features.codes import CODES, Code, Number
+from scalenet.features.codes import CODES, Category, Code, Number
 from scalenet.features.kinds import choose_code
 from scalenet.features.structure import structural_features
-from scalenet.graph import Features, Graph, compact
+from scalenet.graph import Features, Graph, as_text, compact
+from scalenet.graph_set import Data, nodes_of
 from scalenet.io.values import Parsed
+from scalenet.state import State
 
 _NAMES_LISTED = 6
 _DENSE_CELLS = 1 << 22
+_WIDEST_DENSE = 128
+_SAVED = ("types", "matrix_width", "flags_blank_rows", "notes")
 
 
 class FeatureEncoder:
-    """The graph's own feature matrix, unaltered, then its columns in the order of their names.
+    """A set's node types, the graph's own matrix unaltered, then its columns by their names.
 
-    A graph with neither gets structural features. Fitting never looks at labels.
+    A graph with none of these gets structural features. Fitting never looks at labels.
     """
 
     def __init__(self) -> None:
+        self.types: list[str] = []
         self.codes: dict[str, Code] = {}
         self.structure: list[Number] = []
         self.matrix_width = 0
@@ -34,7 +39,9 @@ class FeatureEncoder:
         self.notes: list[str] = []
         """What was done with each column."""
 
-    def fit(self, graph: Graph) -> Self:
+    def fit(self, data: Data) -> Self:
+        graph, types = nodes_of(data), getattr(data, "node_types", None)
+        self.types = [] if types is None else list(as_text(types.categories))
         filled = graph.columns.notna().to_numpy().any(axis=1)
         columns = graph.columns if filled.all() else graph.columns[filled]
         wanted = graph.reading.get("use", ())
@@ -46,24 +53,33 @@ class FeatureEncoder:
         self.structure = []
         if self.matrix_width:
             self.notes.insert(0, f"Features used as given: {self.matrix_width:,}.")
-        elif not self.codes:
+        if self.types:
+            self.notes.insert(0, f"Node labels, a feature each: {len(self.types):,}.")
+        elif not (self.codes or self.matrix_width):
             measures = structural_features(graph.adjacency).T
             none = np.zeros(graph.n_nodes, dtype=bool)
             self.structure = [Number.fit(Parsed(values, none, ".")) for values in measures]
             self.notes.append("No features, so degrees and other measures of the edges stand in.")
         return self
 
-    def transform(self, graph: Graph) -> Features:
+    def transform(self, data: Data) -> Features:
         """Float32, with a row a node: a CSR matrix if it is mostly zeros, else an array."""
-        self._check(graph)
-        if self.structure:
-            measures = zip(self.structure, structural_features(graph.adjacency).T, strict=True)
-            return compact(np.hstack([code.scaled(values) for code, values in measures]))
-        if not self.codes:
-            return graph.features
-        return compact(hstack(list(_as_sparse(self._blocks(graph))), format="csc"))
+        self._check(nodes_of(data))
+        features = nodes_of(data).features
+        if self.codes or self.structure or self.types or features is None:
+            features = compact(hstack(list(_as_sparse(self._blocks(data))), format="csc"))
+        # Narrow features are cut into batches of graphs fastest as an array.
+        narrow = data.items == "graphs" and features.shape[1] <= _WIDEST_DENSE
+        return features.toarray() if narrow and isinstance(features, csr_array) else features
 
-    def _blocks(self, graph: Graph) -> Iterator[Any]:
+    def _blocks(self, data: Data) -> Iterator[Any]:
+        graph, types = nodes_of(data), getattr(data, "node_types", None)
+        if self.types and types is None:
+            raise InputError("The model was fitted with node labels, and these graphs have none.")
+        if self.types:
+            yield Category(self.types).encode(pd.Series(types))
+        measures = structural_features(graph.adjacency).T if self.structure else ()
+        yield from (code.scaled(it) for code, it in zip(self.structure, measures, strict=True))
         if self.matrix_width:
             yield graph.features
         for name, code in self.codes.items():
@@ -95,44 +111,30 @@ class FeatureEncoder:
 
     @property
     def positions(self) -> dict[str, slice]:
-        """Where each column's features lie. A feature matrix takes the positions before them."""
-        ends = self.matrix_width + np.cumsum([code.width for code in self.codes.values()])
-        pairs = zip(self.codes.items(), ends.tolist(), strict=True)
-        return {name: slice(end - code.width, end) for (name, code), end in pairs}
+        """Where each of the user's columns lies in the features."""
+        given = {"the node labels": len(self.types), "the feature matrix": self.matrix_width}
+        widths = given | {name: code.width for name, code in self.codes.items()}
+        ends = zip(widths.items(), np.cumsum([*widths.values()]).tolist(), strict=True)
+        return {name: slice(end - width, end) for (name, width), end in ends if width}
 
-    def state(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        """Plain arrays, and plain JSON values."""
-        arrays: dict[str, np.ndarray] = {}
-        entries = []
-        for k, (name, code) in enumerate(
-            [*self.codes.items(), *((None, c) for c in self.structure)]
-        ):
-            values = vars(code)
-            own = {key: value for key, value in values.items() if isinstance(value, np.ndarray)}
-            arrays |= {f"{k}.{key}": value for key, value in own.items()}
-            plain = {key: value for key, value in values.items() if key not in own}
-            entries.append({"column": name, "kind": type(code).__name__, **plain})
-        return arrays, {
-            "codes": entries,
-            "matrix_width": self.matrix_width,
-            "flags_blank_rows": self.flags_blank_rows,
-            "notes": self.notes,
+    def state(self) -> State:
+        codes = [*self.codes.items(), *((None, code) for code in self.structure)]
+        parts = {
+            str(k): State.of(code, vars(code)).adding(column=name, kind=type(code).__name__)
+            for k, (name, code) in enumerate(codes)
         }
+        return State.nest(parts | {"whole": State.of(self, _SAVED)})
 
     @classmethod
-    def from_state(cls, arrays: Mapping[str, np.ndarray], meta: Mapping[str, Any]) -> Self:
+    def from_state(cls, state: State) -> Self:
         encoder = cls()
-        encoder.matrix_width = meta["matrix_width"]
-        encoder.flags_blank_rows = meta["flags_blank_rows"]
-        encoder.notes = list(meta["notes"])
-        for k, entry in enumerate(meta["codes"]):
-            kind = CODES[entry["kind"]]
-            keys = [field.name for field in fields(kind)]
-            code = kind(*(entry[key] if key in entry else arrays[f"{k}.{key}"] for key in keys))
-            if entry["column"] is None:
-                encoder.structure.append(code)
+        vars(encoder).update(state["whole"].meta)
+        for values in (state[key].values() for key in state.meta if key != "whole"):
+            name, kind = values.pop("column"), CODES[values.pop("kind")]
+            if name is None:
+                encoder.structure.append(kind(**values))
             else:
-                encoder.codes[entry["column"]] = code
+                encoder.codes[name] = kind(**values)
         return encoder
 
 

@@ -14,7 +14,7 @@ from scalenet.errors import InputError
 from scalenet.graph import Features, Graph, Split, compact
 from scalenet.io.adjacency import Ends, build_adjacency, check_weights
 from scalenet.io.files import check_archive
-from scalenet.io.labels import read_labels
+from scalenet.io.labels import LabelColumn, read_labels
 from scalenet.io.limits import check_limit
 from scalenet.settings.reading import ReadSettings
 
@@ -98,9 +98,10 @@ def from_pyg(data: Any, settings: ReadSettings, label: str | None, lenient: bool
         return values
 
     labels = (array if lenient else named)(label) if label else array("y")
-    if labels is not None and (labels == 0).any():
+    whole = labels is not None and settings.task != "regression" and not (labels % 1 > 0).any()
+    if whole and (labels == 0).any() and (labels < 0).any():
         # Where classes count from 0, PyG marks an unlabelled node with a negative number.
-        labels = np.where(labels < 0, np.nan, labels) if (labels < 0).any() else labels
+        labels = np.where(labels < 0, np.nan, labels)
     masks = (array(f"{part}_mask") for part in _PARTS)
     return graph_from_arrays(
         data.num_nodes,
@@ -140,14 +141,16 @@ def graph_from_arrays(
             weights, lambda k: f"The edge {ends[0][k]} -> {ends[1][k]} has the weight {weights[k]}"
         )
     adjacency, notes = build_adjacency(n_nodes, ends, weights, settings)
+    column = None if labels is None else _labels(np.asarray(labels), settings)
     return Graph(
         adjacency=adjacency,
         ids=pd.RangeIndex(n_nodes),
         columns=pd.DataFrame(index=pd.RangeIndex(n_nodes)),
         features=None if features is None else _feature_matrix(features),
-        labels=None if labels is None else _labels(np.asarray(labels)),
+        labels=column.labels if column else None,
         splits=_splits(n_nodes, masks),
-        notes=tuple(notes),
+        notes=(*notes, *(column.notes if column else ())),
+        reading=column.reading if column else {},
     )
 
 
@@ -168,10 +171,16 @@ def _feature_matrix(values: Any) -> Features:
     return compact(matrix)
 
 
-def _labels(values: np.ndarray) -> pd.Categorical:
-    if values.size != len(values):
-        raise InputError(f"There must be one label a node, and these are {values.shape}.")
-    return read_labels(pd.Series(values.ravel(), name="labels"))
+def _labels(values: np.ndarray, settings: ReadSettings) -> LabelColumn:
+    """A label a node, or a row of zeros and ones."""
+    if values.size == len(values):
+        return read_labels(pd.Series(values.ravel(), name="labels"), settings.task)
+    if values.ndim > 2 or not (np.isin(values, (0, 1)) | pd.isna(values)).all():
+        raise InputError(
+            f"There must be one label a node, or a row of zeros and ones; these are {values.shape}."
+        )
+    rows = pd.Series(values.tolist(), name="labels").mask(pd.isna(values).any(axis=1))
+    return read_labels(rows, settings.task)
 
 
 def _splits(n_nodes: int, masks: tuple[Any, ...]) -> tuple[Split, ...]:

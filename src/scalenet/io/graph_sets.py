@@ -12,9 +12,9 @@ from scalenet.graph_set import GraphSet
 from scalenet.io.download import Remote, cache_folder, fetch
 from scalenet.io.grouped import read_grouped
 from scalenet.io.tu import holds_tu_set, read_tu
-from scalenet.settings.graph_reading import TU_PREFIX, GroupSettings
-from scalenet.settings.reading import ReadSettings
+from scalenet.settings.reading import GroupSettings, ReadSettings
 
+TU_PREFIX = "tu:"
 TU_ADDRESS = "https://www.chrsmrrs.com/graphkerneldatasets"
 
 GRAPH_SETS = {
@@ -24,7 +24,7 @@ GRAPH_SETS = {
 }
 """The sets that need no `tu:` before their name, with a description and the credit."""
 
-_FOR_TU = {"undirected", "reverse"}
+_FOR_TU = {"undirected", "reverse", "task"}
 
 
 def is_graph_set(data: Any) -> bool:
@@ -74,7 +74,7 @@ def _read(data: Any, options: dict[str, Any], lenient: bool) -> GraphSet:
         given = [*reading, *(role for role, table in tables.items() if table is not None)]
         if not lenient and (foreign := [name for name in given if name not in _FOR_TU]):
             raise InputError(f"--{foreign[0].replace('_', '-')} is for tables, not for a TU set.")
-        return replace(_read_tu_set(data, settings), reading=reading)
+        return _read_with(_read_tu_set(data, settings), reading)
     if isinstance(data, str) and data.replace("-", "_").isidentifier() and not Path(data).exists():
         raise unknown_data("graph set or file", data, ())
     if column is None:
@@ -84,9 +84,11 @@ def _read(data: Any, options: dict[str, Any], lenient: bool) -> GraphSet:
         )
     if settings.tokens or settings.edge_header is False or settings.node_header is False:
         raise InputError("Tables with a graph column need header rows, and take no --tokens.")
-    return replace(
-        read_grouped({"edges": data, **tables}, column, settings, lenient), reading=reading
-    )
+    return _read_with(read_grouped({"edges": data, **tables}, column, settings, lenient), reading)
+
+
+def _read_with(graphs: GraphSet, reading: dict[str, Any]) -> GraphSet:
+    return replace(graphs, reading={**reading, **graphs.reading})
 
 
 def tu_name(data: str | PathLike[str]) -> str | None:

@@ -39,7 +39,10 @@ def read_grouped(
         if role != "edges" or local or "nodes" not in tables
     }
     not_features = (column, settings.label, settings.split_column)
-    edge_table = _without(tables["edges"], *not_features)
+    # A label called `target` may share its name with the column where each edge ends.
+    elsewhere = [table for role, table in tables.items() if role != "edges"]
+    own = (it for it in not_features[1:] if it and not any(table.find(it) for table in elsewhere))
+    edge_table = _without(tables["edges"], column, *own)
     edges = read_edges(edge_table, settings, None)
     ends = [as_text(edges.ids)[end] for end in edges.ends]
     if local:
@@ -66,8 +69,8 @@ def read_grouped(
     union = Graph(adjacency, node_ids, columns, notes=(*edges.notes, *notes))
     if nodes is not None:
         ignored = tuple(name for name in settings.ignore if name not in not_features)
-        own = {"label": None, "split_column": None, "ignore": ignored}
-        union = describe_nodes(union, nodes, settings.model_copy(update=own), lenient)
+        unread = {"label": None, "split_column": None, "ignore": ignored}
+        union = describe_nodes(union, nodes, settings.model_copy(update=unread), lenient)
     graphs = GraphSet(union, offsets, ids, notes=union.notes)
     by_priority = [(tables[r], owners[r]) for r in ("graphs", "nodes", "edges") if r in owners]
     if "graphs" in owners:
@@ -117,7 +120,8 @@ def _check_edges(
 
 def _agree(table: Table, keys: pd.Index, name: str, what: str) -> Indices:
     """The first row of each key with a value under `name`. A key's other rows must not differ."""
-    values = as_text(table.frame[name])
+    cells = table.frame[name]
+    values = as_text(cells.astype("str") if cells.dtype.kind == "O" else cells)  # lists too
     rows = np.flatnonzero(values.notna())
     groups, _ = keys[rows].factorize()
     firsts = rows[np.unique(groups, return_index=True)[1]]
@@ -156,10 +160,12 @@ def _labelled(
         found = keys[rows].get_indexer(as_text(graphs.ids))
         return replace(table, frame=table.frame.iloc[rows]), name, found
 
-    labels, splits = None, graphs.splits
     if settings.label and (not lenient or any(t.find(settings.label) for t, _ in tables)):
         table, name, rows = by_graph(settings.label)
-        labels = read_labels(table.frame[name], lenient).take(rows, allow_fill=True)
+        column = read_labels(table.frame[name], settings.task, lenient)
+        labels, notes = column.labels.take(rows, allow_fill=True), (*graphs.notes, *column.notes)
+        graphs = replace(graphs, labels=labels, notes=notes, reading=column.reading)
     if settings.split_column and not lenient:
-        splits = (read_split(*by_graph(settings.split_column), labels),)
-    return replace(graphs, labels=labels, splits=splits)
+        split = read_split(*by_graph(settings.split_column), graphs.labels)
+        graphs = replace(graphs, splits=(split,))
+    return graphs

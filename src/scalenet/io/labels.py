@@ -1,4 +1,6 @@
-"""The label column and the split column."""
+"""The label column, the task that it sets, and the split column."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -6,9 +8,12 @@ import pandas as pd
 from scalenet.errors import InputError
 from scalenet.graph import Split, as_text
 from scalenet.io.edges import plain_ids
+from scalenet.io.label_lists import as_tuple, likeliest_separator, parts_of, parts_recur
 from scalenet.io.limits import check_limit
+from scalenet.io.quantities import is_quantity
 from scalenet.io.table import Table
-from scalenet.io.values import parse_numbers
+from scalenet.io.values import Parsed, parse_numbers
+from scalenet.settings.task import Task
 
 _PARTS = {
     **dict.fromkeys(("train", "training"), 0),
@@ -17,31 +22,113 @@ _PARTS = {
 }
 
 
-def read_labels(cells: pd.Series, lenient: bool = False) -> pd.Categorical:
-    """Classes keep their type. Their order depends on their text alone, numbers by value."""
-    if cells.dtype.kind == "O" and cells.dropna().head(1).map(pd.api.types.is_list_like).any():
-        raise InputError(f"The label column {cells.name!r} holds lists. A node takes one label.")
+class LabelColumn(NamedTuple):
+    labels: pd.Categorical
+    task: Task
+    notes: list[str]
+
+    @property
+    def reading(self) -> dict[str, Task]:
+        return {} if self.task == "classification" else {"task": self.task}
+
+
+def read_labels(cells: pd.Series, task: Task | None, lenient: bool = False) -> LabelColumn:
+    """Without a `task`, the values tell it. If `lenient`, they are not held against it."""
+    name, taken = str(cells.name), task or "classification"
+    told = not (task or lenient)
+    lists, written = _as_lists(cells), pd.api.types.is_string_dtype(cells.dropna())
+    # Text such as [0, 10] may be a class, so it has to show that it is a list.
+    if written and not (
+        task == "multilabel" or (told and lists is not None and parts_recur(lists.categories))
+    ):
+        lists = None
+    if lists is not None:
+        if task not in (None, "multilabel"):
+            raise InputError(f"The label {name!r} holds lists, which only --task multilabel takes.")
+        labels, taken, found = lists, "multilabel", "holds lists"
+    else:
+        labels, numbers = _distinct(cells)
+        taken, found = _tell(name, labels, numbers) if told else (taken, "")
+        if taken == "regression":
+            found += ", with commas as thousands marks" * numbers.ambiguous
+            labels = _as_numbers(name, labels, numbers, lenient)
+        elif taken == "classification" and not lenient:
+            _check_classes(name, labels)
+    notes = lookalike_notes(labels) if taken == "classification" else []
+    if told:
+        notes.insert(0, f"The label {name!r} {found}, so the task is {taken}. --task sets another.")
+    return LabelColumn(labels, taken, notes)
+
+
+def _as_lists(cells: pd.Series) -> pd.Categorical | None:
+    """Tuples, if every cell is a list. Rows of zeros and ones give the places of their ones."""
+    filled = cells.reset_index(drop=True).dropna()
+    if not len(filled) or as_tuple(filled.iloc[0]) is None:
+        return None
+    lists = filled.astype(object).map(as_tuple)
+    if lists.isna().any():
+        return None
+    items, lengths = parse_numbers(lists.explode().dropna()).values, lists.map(len)
+    if lengths.min() == lengths.max() > 1 and np.isin(items, (0, 1)).all():
+        flags = items.reshape(len(lists), -1)
+        lists = pd.Series([tuple(np.flatnonzero(row).tolist()) for row in flags], lists.index)
+    elif np.isfinite(items).all() and (items % 1 != 0).any():
+        raise InputError(
+            f"The label {cells.name!r} holds several numbers a row. Fit one at a time."
+        )
+    codes, distinct = pd.factorize(lists.reindex(range(len(cells))).to_numpy())
+    return pd.Categorical.from_codes(codes, pd.Index(distinct, tupleize_cols=False))
+
+
+def _distinct(cells: pd.Series) -> tuple[pd.Categorical, Parsed]:
+    """Values keep their type. Their order depends on their text alone, numbers by value."""
     codes, texts = as_text(cells).factorize()
     firsts = np.unique(codes, return_index=True)[1][-len(texts) :] if len(texts) else codes[:0]
-    parsed = parse_numbers(pd.Series(texts))
-    if not lenient:
-        _check_classes(str(cells.name), texts, parsed.values, cells.count())
-    classes = plain_ids(cells.iloc[firsts])
-    if classes.dtype.kind == "f" and (abs(classes) < 2**53).all() and (classes % 1 == 0).all():
-        classes = classes.astype(np.int64)
-    order = np.lexsort((texts.argsort().argsort(), parsed.values))
-    return pd.Categorical.from_codes(np.append(order.argsort(), -1)[codes], classes[order])
+    values = plain_ids(cells.iloc[firsts])
+    if values.dtype.kind == "f" and (abs(values) < 2**53).all() and (values % 1 == 0).all():
+        values = values.astype(np.int64)
+    order = np.lexsort((texts.argsort().argsort(), parse_numbers(pd.Series(texts)).values))
+    labels = pd.Categorical.from_codes(np.append(order.argsort(), -1)[codes], values[order])
+    return labels, parse_numbers(pd.Series(texts[order]))
 
 
-def _check_classes(name: str, texts: pd.Index, numbers: np.ndarray, n_labels: int) -> None:
-    count, finite = len(texts), numbers[np.isfinite(numbers)]
-    if len(finite) > 0.9 * count:
-        fractions = (finite % 1 != 0).any() and count > min(12, max(4, n_labels / 2))
-        if fractions or count > max(20, n_labels / 3):
+def _tell(name: str, labels: pd.Categorical, numbers: Parsed) -> tuple[Task, str]:
+    """The task, and what shows it."""
+    values, finite = labels.categories, np.isfinite(numbers.values)
+    counts = np.bincount(labels.codes[labels.codes >= 0], minlength=len(values))
+    joined = values.inferred_type == "string" and values.str.contains("[;|,]").any()
+    if joined and parts_recur(values):
+        separator = likeliest_separator(values)
+        if numbers.unreadable.any() or (separator or "")[0] != ",":
+            return "multilabel", f"holds several labels a row, joined by {separator!r}"
+        parts = parts_of(values, separator).groupby(level=0)
+        if parts.nunique().equals(parts.size()) and parts.nth(1).isin(parts.first()).mean() > 0.7:
             raise InputError(
-                f"The label {name!r} is a measurement, with {count:,} different numbers from "
-                f"{finite.min():g} to {finite.max():g}. Group it into a few classes first."
+                f"The label {name!r} may hold numbers with commas, or several labels a row. "
+                "Say which with --task regression or --task multilabel."
             )
+    mostly_numbers = finite.sum() > 9 * numbers.unreadable.sum()
+    if mostly_numbers and is_quantity(numbers.values[finite], counts[finite], name):
+        low, high = numbers.values[finite].min(), numbers.values[finite].max()
+        return "regression", f"is a quantity, from {low:,g} to {high:,g}"
+    return "classification", f"holds {len(values):,} classes"
+
+
+def _as_numbers(
+    name: str, labels: pd.Categorical, numbers: Parsed, lenient: bool
+) -> pd.Categorical:
+    """A word for a gap, such as NA, is a row to predict."""
+    wrong = numbers.unreadable | np.isinf(numbers.values)
+    if wrong.any() and not lenient:
+        raise InputError(
+            f"The label {name!r} has the value {str(labels.categories[wrong][0])!r}, which is no "
+            "number. Leave its cells empty, or give --task classification."
+        )
+    return pd.Categorical(np.append(np.where(wrong, np.nan, numbers.values), np.nan)[labels.codes])
+
+
+def _check_classes(name: str, labels: pd.Categorical) -> None:
+    count, n_labels = len(labels.categories), np.count_nonzero(labels.codes >= 0)
     if count > max(20, 0.9 * n_labels):
         raise InputError(
             f"The label {name!r} has {count:,} different values in {n_labels:,} rows, "

@@ -12,7 +12,7 @@ from scalenet.errors import InputError
 from scalenet.graph import Graph, as_text
 from scalenet.io.edges import plain_ids
 from scalenet.io.header import Opening, Row, are_numbers, name_key
-from scalenet.io.labels import lookalike_notes, read_labels, read_split
+from scalenet.io.labels import read_labels, read_split
 from scalenet.io.limits import check_limit
 from scalenet.io.table import UNNAMED, Grid, Table, name_columns
 from scalenet.io.values import among
@@ -171,10 +171,11 @@ def describe_nodes(graph: Graph, nodes: Nodes, settings: ReadSettings, lenient: 
             f"Nodes that {table.name} lacks, kept without label or features: {lacking:,}, "
             f"such as {as_text(graph.ids[rows < 0][:1])[0]!r}."
         )
-    labels = graph.labels
+    labels, task = graph.labels, {}
     if label:
-        labels = read_labels(table.frame[label], lenient).take(rows, allow_fill=True)
-        notes += lookalike_notes(labels)
+        column = read_labels(table.frame[label], settings.task, lenient)
+        labels, task = column.labels.take(rows, allow_fill=True), column.reading
+        notes += column.notes
     splits = (read_split(table, split, rows, labels),) if split and not lenient else graph.splits
     used = None if settings.use is None else [find(name) for name in settings.use]
     ignored = {*map(find, settings.ignore)}
@@ -194,7 +195,7 @@ def describe_nodes(graph: Graph, nodes: Nodes, settings: ReadSettings, lenient: 
         labels=labels,
         splits=splits,
         notes=(*graph.notes, *notes),
-        reading={**graph.reading, **resolved},
+        reading={**graph.reading, **resolved, **task},
     )
 
 

@@ -1,5 +1,6 @@
 """One way in for every kind of graph: a dataset's name, files, or Python objects."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from scalenet.errors import InputError
+from scalenet.errors import InputError, naming_misspelt_options
 from scalenet.graph import Graph, as_text
 from scalenet.io.adjacency import build_adjacency
 from scalenet.io.arrays import from_pyg, from_scipy, read_npz
@@ -23,25 +24,46 @@ from scalenet.io.nodes import Nodes, describe_nodes, identify_nodes, likely_ids,
 from scalenet.io.table import Grid, Table, read_cells
 from scalenet.io.tokens import add_tokens
 from scalenet.settings.reading import ReadSettings
+from scalenet.settings.task import Task
 
 _NODE_OPTIONS = ("label", "split_column", "id", "use", "ignore", "node_header")
 _EDGE_TABLE_OPTIONS = ("source", "target", "edge_header")
 _ROWS_SEEN = 50_000
 
 
-def read_graph(data: Any, **options: Any) -> Graph:
+@naming_misspelt_options
+def read_graph(
+    data: Any,
+    *,
+    nodes: Any = None,
+    label: str | int | None = None,
+    task: Task | None = None,
+    split_column: str | int | None = None,
+    id: str | int | None = None,
+    source: str | int | None = None,
+    target: str | int | None = None,
+    weight: str | int | None = None,
+    use: str | Sequence[str | int] | None = None,
+    ignore: str | Sequence[str | int] = (),
+    id_text: bool = True,
+    tokens: Any = None,
+    undirected: bool = False,
+    reverse: bool = False,
+    edge_header: bool | None = None,
+    node_header: bool | None = None,
+) -> Graph:
     """Read a graph, with its nodes' columns and labels.
 
     `data` is a dataset's name; an edge table (CSV and its kin, Parquet, xlsx); an npz, GraphML or
     GML file; a folder of such files; or a pandas, NetworkX, SciPy or PyG object. The options are
-    the fields of `ReadSettings`. `nodes` may also be a data frame, and `tokens` a mapping.
+    those of `scalenet fit --help`. `nodes` may also be a data frame, and `tokens` a mapping.
 
     >>> edges = pd.DataFrame({"from": ["ann", "bo"], "to": ["bo", "cy"]})
     >>> nodes = pd.DataFrame({"id": ["ann", "bo", "cy"], "team": ["red", "blue", None]})
     >>> read_graph(edges, nodes=nodes, label="team")
     Graph(3 nodes, 2 edges, 2 labelled in 2 classes)
     """
-    return _Reader(options, lenient=False).read(data)
+    return _Reader(ReadSettings.among(locals()), lenient=False).read(data)
 
 
 def read_for_prediction(data: Any, **options: Any) -> Graph:

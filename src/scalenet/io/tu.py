@@ -90,9 +90,16 @@ def _assemble(files: dict[str, Entry], settings: ReadSettings) -> GraphSet:
     adjacency, notes = build_adjacency(n_nodes, tuple(np.argsort(order)[ends].T), None, settings)
 
     labels = node_types = None
+    reading = {}
     columns = pd.DataFrame(index=pd.RangeIndex(n_nodes))
     if file := files.get("graph_labels"):
         labels = _labels(file, n_graphs, "graphs")[ids - 1]
+    elif (file := files.get("graph_attributes")) and (
+        table := _rows(file, n_graphs, "graphs")
+    ).shape[1] == 1:
+        labels = pd.Categorical(_numbers(file, table, gaps=True)[ids - 1, 0])
+        reading["task"] = settings.task or "regression"
+        del files["graph_attributes"]
     if file := files.get("node_labels"):
         node_types = _labels(file, n_nodes, "nodes")[order]
     if file := files.get("node_attributes"):
@@ -109,6 +116,7 @@ def _assemble(files: dict[str, Entry], settings: ReadSettings) -> GraphSet:
         labels=labels,
         node_types=node_types,
         notes=tuple(notes),
+        reading=reading,
     )
 
 

@@ -1,14 +1,9 @@
-"""An affine map that also works with a leading dimension of runs, and modules stacked that way."""
+"""An affine map that also works with a leading dimension of runs."""
 
-import copy
 import math
-from collections.abc import Sequence
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 class Affine(nn.Module):
@@ -39,13 +34,3 @@ class Affine(nn.Module):
     def linear(self, x: Tensor) -> Tensor:
         """`x W` alone, for a model that adds the bias after propagating."""
         return (torch.mm if x.dim() == 2 else torch.bmm)(x, self.weight)
-
-
-def stack(runs: Sequence[Network]) -> Network:
-    """One module whose parameters have a slice for each run. Training it trains the runs."""
-    stacked = copy.deepcopy(runs[0])
-    for whole, *parts in zip(*(run.parameters() for run in (stacked, *runs)), strict=True):
-        whole.data = torch.stack([part.data for part in parts])
-        for part, view in zip(parts, whole.data, strict=True):
-            part.data = view
-    return stacked

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from scalenet.nn.initial import undrawn
+from scalenet.nn.initial import uninitialised
 from scalenet.ops.rowwise import maximum
 from scalenet.settings.network import Combination
 
@@ -19,8 +19,8 @@ class Combine(nn.Module):
         self.out_channels = channels * count if mode == "cat" else channels
         if mode == "lstm":
             memory = max(1, count * channels // 2)
-            self.lstm = undrawn(nn.LSTM, channels, memory, bidirectional=True)
-            self.score = undrawn(nn.Linear, 2 * memory, 1)
+            self.lstm = uninitialised(nn.LSTM, channels, memory, bidirectional=True)
+            self.score = uninitialised(nn.Linear, 2 * memory, 1)
 
     def forward(self, states: Sequence[Tensor]) -> Tensor:
         match self.mode:

@@ -17,7 +17,7 @@ class GAT(Network):
         return ScaleConv(
             in_channels,
             out_channels,
-            draw=False,
+            initialise=False,
             scales=[DIRECTIONS[self.settings.direction]],
             loops=self.settings.loops,
             aggregation="gat",

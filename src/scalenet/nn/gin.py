@@ -10,7 +10,6 @@ from scalenet.nn.affine import Affine
 from scalenet.nn.graph_network import GraphNetwork
 from scalenet.ops.graph_batch import GraphBatch
 from scalenet.ops.rowwise import dropout
-from scalenet.scales.laplacian import StepMatrix
 from scalenet.settings.graph_models import GraphSettings
 
 
@@ -19,7 +18,7 @@ class GIN(GraphNetwork):
     """H' = MLP(H + A H) in each layer. The head reads the readouts of X and of every layer."""
 
     def __init__(
-        self, n_features: int, n_classes: int, settings: GraphSettings, generator: torch.Generator
+        self, n_features: int, n_outputs: int, settings: GraphSettings, generator: torch.Generator
     ) -> None:
         super().__init__(settings)
         widths = [n_features] + [settings.hidden] * settings.layers
@@ -27,11 +26,7 @@ class GIN(GraphNetwork):
             nn.Sequential(*_step(n_in, n_out, generator), *_step(n_out, n_out, generator))
             for n_in, n_out in pairwise(widths)
         )
-        self.head = Affine(sum(widths), n_classes, generator)
-
-    @property
-    def matrices(self) -> tuple[StepMatrix, ...]:
-        return ("A",)
+        self.head = Affine(sum(widths), n_outputs, generator)
 
     def forward(self, batch: GraphBatch) -> Tensor:
         states = [batch.x]

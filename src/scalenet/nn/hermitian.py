@@ -16,7 +16,8 @@ from scalenet.nn.network import Layer, Network
 from scalenet.nn.polynomial import OWN, STEP, PolynomialConv, chebyshev_sum
 from scalenet.ops.block import Block
 from scalenet.scales import hermitian
-from scalenet.scales.chain import Chain, identity
+from scalenet.scales.chain import Chain
+from scalenet.scales.matrix import Scales
 from scalenet.settings.models import Settings
 
 # Of the units 1, i, j, k, number a times number b is _SIGNS[a][b] times number a ^ b.
@@ -37,10 +38,10 @@ class HermitianConv(PolynomialConv):
         order: int = 0,
     ) -> None:
         super().__init__(in_channels, out_channels, settings, count=order + 1, hops=max(1, order))
-        self._build, self._parts = build, parts
+        self._build, self._parts, self.scales = build, parts, ()
 
-    def matrices(self, adjacency: csr_array) -> list[Chain]:
-        return [(identity(adjacency.shape[0]),), *self._build(adjacency)]
+    def matrices(self, scales: Scales) -> list[Chain]:
+        return [scales.chain("I"), *self._build(scales.adjacency)]
 
     def convolve(self, x: Tensor | None, block: Block) -> Tensor:
         parts = 1 if x is None else x.shape[1] // self.in_channels

@@ -10,7 +10,7 @@ from torch import nn
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
-def undrawn(build: Callable[..., ModuleT], *sizes: int, **options: bool) -> ModuleT:
+def uninitialised(build: Callable[..., ModuleT], *sizes: int, **options: bool) -> ModuleT:
     """A stock module with its weights left unset, so that no global random number is used."""
     module = build(*sizes, **options, device="meta")
     for name, parameter in list(module.named_parameters()):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,15 +11,16 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from scalenet.errors import InputError
+from scalenet.nn.initial import draw_weights
 from scalenet.ops.block import Block
 from scalenet.scales.chain import Chain
+from scalenet.scales.matrix import Scales
 
 
-@dataclass(frozen=True, eq=False)
-class _SeenGraph:
+class _SeenGraph(NamedTuple):
     edge_index: Tensor
     edge_weight: Tensor | None
-    n_nodes: int
+    kind: tuple[int, torch.dtype, torch.device]
     block: Block
 
 
@@ -29,8 +30,11 @@ class GraphModule(nn.Module, ABC):
     _seen: _SeenGraph | None = None
 
     @abstractmethod
-    def matrices(self, adjacency: csr_array) -> list[Chain]:
+    def matrices(self, scales: Scales) -> list[Chain]:
         """The matrices that this module multiplies by, in the order in which it numbers them."""
+
+    def reset_parameters(self, generator: torch.Generator | None = None) -> None:
+        draw_weights(self, generator)
 
     @contextmanager
     def in_own_precision(self, x: Tensor) -> Iterator[Tensor]:
@@ -44,16 +48,13 @@ class GraphModule(nn.Module, ABC):
         if edge_weight is not None and edge_weight.requires_grad:
             raise InputError("Edge weights are fixed, and get no gradient: detach them.")
         seen = self._seen
-        if (
-            seen is None
-            or (seen.n_nodes, seen.block.dtype, seen.block.device) != (len(x), x.dtype, x.device)
-            or not _equal(seen.edge_index, edge_index)
-            or not _equal(seen.edge_weight, edge_weight)
-        ):
-            chains = self.matrices(_adjacency(edge_index, edge_weight, len(x)))
+        kind = len(x), x.dtype, x.device
+        same = seen and seen.kind == kind and all(map(_equal, seen[:2], (edge_index, edge_weight)))
+        if seen is None or not same:
+            chains = self.matrices(Scales(_adjacency(edge_index, edge_weight, len(x))))
             weights = None if edge_weight is None else edge_weight.clone()
-            block = Block(chains, None, x.dtype, x.device)
-            seen = self._seen = _SeenGraph(edge_index.clone(), weights, len(x), block)
+            block = Block(chains, None, x.new_empty(0))
+            seen = self._seen = _SeenGraph(edge_index.clone(), weights, kind, block)
         return seen.block
 
     def __getstate__(self) -> dict[str, object]:

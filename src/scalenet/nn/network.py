@@ -1,26 +1,29 @@
 """A stack of layers with COMB2 on top: everything about a node network but its layer."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, ClassVar
 
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from scalenet.nn.combine import Combine
-from scalenet.nn.initial import draw_weights, undrawn
+from scalenet.nn.initial import uninitialised
 from scalenet.nn.module import GraphModule
 from scalenet.ops.block import Block
 from scalenet.ops.flow import Flow
 from scalenet.ops.rowwise import dropout, relu, unit_rows
 from scalenet.scales.chain import Chain
+from scalenet.scales.matrix import Scales
 from scalenet.settings.models import resolve_settings
 
 
 class Layer(GraphModule):
     """One step of message passing."""
 
+    scales: Sequence[str] = ()
+    """The scales that it names, unless it builds matrices of its own."""
     hops = 1
     """How many times in a row it multiplies by its matrices. Above 1 they are left square."""
 
@@ -28,13 +31,13 @@ class Layer(GraphModule):
     def convolve(self, x: Tensor | None, block: Block) -> Tensor:
         """[block's columns, in_channels] to [block's rows, out_channels]."""
 
+    def extra_repr(self) -> str:
+        return f"scales={self.scales}"
+
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
         """Column k of `edge_index` is the edge `edge_index[0, k] -> edge_index[1, k]`."""
         with self.in_own_precision(x) as x:
             return self.convolve(x, self.block_for(x, edge_index, edge_weight))
-
-    def reset_parameters(self, generator: torch.Generator | None = None) -> None:
-        draw_weights(self, generator)
 
 
 class Network(GraphModule):
@@ -43,6 +46,7 @@ class Network(GraphModule):
     """
 
     name: ClassVar[str]
+    """The model that it is, unless the option `model` names a variant."""
     parts: ClassVar[int] = 1
     """A state is this many vectors of width `hidden`, side by side. Several need a head."""
     dropout_between_layers: ClassVar[bool] = True
@@ -57,15 +61,15 @@ class Network(GraphModule):
         **options: Any,
     ) -> None:
         super().__init__()
-        self.settings = settings = resolve_settings({**options, "model": self.name})
+        self.settings = settings = resolve_settings({"model": self.name, **options})
         widths = [in_channels] + [settings.hidden] * settings.layers
         self.comb2: Combine | None = None
         self.head: nn.Linear | None = None
         if settings.comb2 != "last":
             self.comb2 = Combine(settings.comb2, self.parts * settings.hidden, settings.layers)
-            self.head = undrawn(nn.Linear, self.comb2.out_channels, out_channels)
+            self.head = uninitialised(nn.Linear, self.comb2.out_channels, out_channels)
         elif self.parts > 1:
-            self.head = undrawn(nn.Linear, self.parts * settings.hidden, out_channels)
+            self.head = uninitialised(nn.Linear, self.parts * settings.hidden, out_channels)
         else:
             widths[-1] = out_channels
         self._layers = self.make_layers(widths)
@@ -90,17 +94,21 @@ class Network(GraphModule):
     def hops(self) -> int:
         return max(layer.hops for layer in self._layers)
 
-    def reset_parameters(self, generator: torch.Generator | None = None) -> None:
-        draw_weights(self, generator)
+    @property
+    def scales(self) -> Sequence[str]:
+        return self._layers[-1].scales
 
-    def matrices(self, adjacency: csr_array) -> list[Chain]:
-        return self._layers[-1].matrices(adjacency)
+    def matrices(self, scales: Scales) -> list[Chain]:
+        return self._layers[-1].matrices(scales)
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
         """Logits, [nodes, out_channels]."""
         with self.in_own_precision(x) as x:
-            flow = Flow([self.block_for(x, edge_index, edge_weight)] * len(self._layers))
-            return self.logits(self.stem(flow, x), flow)
+            return self.on_block(x, self.block_for(x, edge_index, edge_weight))
+
+    def on_block(self, x: Tensor, block: Block) -> Tensor:
+        flow = Flow([block] * len(self._layers))
+        return self.logits(self.stem(flow, x), flow)
 
     def stem(self, flow: Flow, x: Tensor | None = None) -> Tensor:
         """The first layer alone, which is the same in training and in evaluation."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from scalenet.nn.aggregate import SELF, weight_matrices
@@ -25,21 +24,17 @@ class PolynomialConv(Layer):
         self, in_channels: int, out_channels: int, settings: Settings, *, count: int, hops: int
     ) -> None:
         super().__init__()
-        self.in_channels, self.out_channels = in_channels, out_channels
-        self.settings, self.hops = settings, hops
+        self.in_channels, self.settings, self.hops = in_channels, settings, hops
+        self.scales = [DIRECTIONS[settings.direction]]
         self.weights = weight_matrices(count, in_channels, out_channels)
         self.bias = nn.Parameter(torch.empty(out_channels))
 
-    def matrices(self, adjacency: csr_array) -> list[Chain]:
-        scales = Scales(adjacency, self.settings)
-        return [scales.chain(SELF), scales.chain(DIRECTIONS[self.settings.direction])]
+    def matrices(self, scales: Scales) -> list[Chain]:
+        return list(map(scales.using(self.settings).chain, [SELF, *self.scales]))
 
     def transformed(self, x: Tensor | None, block: Block) -> list[Tensor]:
         """X W for each of the weight matrices."""
         return [block.transform(x, weight) for weight in self.weights.parameters(recurse=False)]
-
-    def extra_repr(self) -> str:
-        return f"{self.in_channels}, {self.out_channels}, hops={self.hops}"
 
 
 def chebyshev_sum(

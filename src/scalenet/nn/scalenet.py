@@ -1,22 +1,21 @@
 """ScaleNet: Eq. 8 to 12 of "Scale Invariance of Graph Neural Networks" (arXiv:2411.19392)."""
 
 from collections.abc import Sequence
-from typing import Any, final
+from typing import Literal, final
 
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor, nn
 
-from scalenet.errors import InputError
+from scalenet.errors import InputError, naming_misspelt_options
 from scalenet.nn.aggregate import SELF, AttentionAggregate, LinearAggregate, Term
 from scalenet.nn.combine import Combine
-from scalenet.nn.initial import undrawn
+from scalenet.nn.initial import uninitialised
 from scalenet.nn.network import Layer, Network
 from scalenet.ops.block import Block
 from scalenet.scales.chain import Chain
 from scalenet.scales.expression import parse
 from scalenet.scales.matrix import Scales
-from scalenet.settings.network import LayerSettings
+from scalenet.settings.network import Combination, LayerSettings, NetworkSettings
 
 
 def agg_b(a: float, m: str, n: str) -> list[Term]:
@@ -33,18 +32,34 @@ def agg_b(a: float, m: str, n: str) -> list[Term]:
 class ScaleConv(Layer):
     """COMB1(AGG-B_alpha(A, At, X), AGG-B_beta(AAt, AtA, X), AGG-B_gamma(AA, AtAt, X)), Eq. 11.
 
-    `A` gathers from the nodes that a node points to, the reverse of PyG's default flow. The
-    options are those of `LayerSettings`; `draw=False` leaves the weights to `reset_parameters`.
+    `A` gathers from the nodes that a node points to, the reverse of PyG's default flow. With
+    `initialise=False` the weights are left to `reset_parameters`.
 
     >>> ScaleConv(16, 64, alpha=1, beta=0.5).scales
     ['A', 'AAt', 'AtA', 'I']
     """
 
+    @naming_misspelt_options
     def __init__(
-        self, in_channels: int, out_channels: int, *, draw: bool = True, **options: Any
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        alpha: float = 0.5,
+        beta: float = -1,
+        gamma: float = -1,
+        scales: Sequence[str] | None = None,
+        self_term: bool = True,
+        aggregation: Literal["gcn", "sage", "gat"] = "gcn",
+        comb1: Combination = "sum",
+        weighting: Literal["walks", "binary"] = "walks",
+        loops: Literal["keep", "add", "remove"] = "keep",
+        generated_loops: Literal["keep", "remove"] = "keep",
+        normalisation: Literal["dir", "sym", "row", "none"] = "dir",
+        initialise: bool = True,
     ) -> None:
         super().__init__()
-        self.settings = settings = LayerSettings.parse(**options)
+        self.settings = settings = LayerSettings.parse(**LayerSettings.among(locals()))
         self.in_channels, self.out_channels = in_channels, out_channels
         inputs = comb1_inputs(settings)
         named = [term.scale for terms in inputs for term in terms]
@@ -55,10 +70,10 @@ class ScaleConv(Layer):
             inputs = [[term for terms in inputs for term in terms]]
         else:
             self.comb1 = Combine(settings.comb1, out_channels, len(inputs))
-            self.after_comb1 = undrawn(nn.Linear, self.comb1.out_channels, out_channels)
+            self.after_comb1 = uninitialised(nn.Linear, self.comb1.out_channels, out_channels)
         self._switched_on = [bool(terms) for terms in inputs]
         self.aggregates = nn.ModuleList(self._aggregate(terms) for terms in inputs if terms)
-        if draw:
+        if initialise:
             self.reset_parameters()
 
     def _aggregate(self, terms: list[Term]) -> nn.Module:
@@ -68,13 +83,11 @@ class ScaleConv(Layer):
         roots = self.settings.aggregation == "sage"
         return LinearAggregate(*sizes, terms, self.scales, roots=roots)
 
-    def matrices(self, adjacency: csr_array) -> list[Chain]:
+    def matrices(self, scales: Scales) -> list[Chain]:
         fixed = {"gcn": self.settings.normalisation, "sage": "row", "gat": "none"}
         normalisation = fixed[self.settings.aggregation]
-        scales = Scales(
-            adjacency, self.settings.model_copy(update={"normalisation": normalisation})
-        )
-        return [scales.chain(scale) for scale in self.scales]
+        scales = scales.using(self.settings.model_copy(update={"normalisation": normalisation}))
+        return list(map(scales.chain, self.scales))
 
     def convolve(self, x: Tensor | None, block: Block) -> Tensor:
         outputs: list[Tensor] = [aggregate(x, block) for aggregate in self.aggregates]
@@ -114,10 +127,39 @@ def _check_scales(scales: Sequence[str], settings: LayerSettings) -> None:
 
 @final
 class ScaleNet(Network):
-    """A stack of `ScaleConv` layers. The options are those of `NetworkSettings`."""
+    """A stack of `ScaleConv` layers."""
 
     name = "scalenet"
 
+    @naming_misspelt_options
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        layers: int = 2,
+        hidden: int = 64,
+        comb2: Combination | Literal["last"] = "max",
+        batch_norm: bool = False,
+        relu: bool = True,
+        dropout: float = 0.5,
+        l2: bool = False,
+        alpha: float = 0.5,
+        beta: float = -1,
+        gamma: float = -1,
+        scales: Sequence[str] | None = None,
+        self_term: bool = True,
+        aggregation: Literal["gcn", "sage", "gat"] = "gcn",
+        comb1: Combination = "sum",
+        weighting: Literal["walks", "binary"] = "walks",
+        loops: Literal["keep", "add", "remove"] = "keep",
+        generated_loops: Literal["keep", "remove"] = "keep",
+        normalisation: Literal["dir", "sym", "row", "none"] = "dir",
+        generator: torch.Generator | None = None,
+    ) -> None:
+        options = NetworkSettings.among(locals())
+        super().__init__(in_channels, out_channels, generator=generator, **options)
+
     def make_layer(self, in_channels: int, out_channels: int) -> Layer:
         options = self.settings.model_dump(include=set(LayerSettings.model_fields))
-        return ScaleConv(in_channels, out_channels, draw=False, **options)
+        return ScaleConv(in_channels, out_channels, initialise=False, **options)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from scalenet.graph import Features
-from scalenet.ops.operator import CPU, Operator
+from scalenet.ops.operator import FLOAT32, Operator
 from scalenet.ops.plan import Matrix
 from scalenet.ops.propagate import propagate
 from scalenet.scales.chain import Chain, apply
@@ -24,8 +24,7 @@ class Block:
 
     chains: Sequence[Chain]
     features: Features | None = None
-    dtype: torch.dtype = torch.float32
-    device: torch.device = CPU
+    like: Tensor = FLOAT32
     once: bool = False
     """It will be used for one pass, so planning has to be quick."""
     _operators: dict[int | None, Operator] = field(default_factory=dict, init=False, repr=False)
@@ -65,7 +64,7 @@ class Block:
 
     @torch.inference_mode(False)  # They are kept, perhaps for a step that needs a gradient.
     def _indices(self, positions: np.ndarray) -> Tensor:
-        return torch.as_tensor(positions, dtype=torch.int64, device=self.device)
+        return torch.as_tensor(positions, dtype=torch.int64, device=self.like.device)
 
     def _operator(self, matrix: int | None) -> Operator:
         if matrix not in self._operators:
@@ -75,4 +74,4 @@ class Block:
         return self._operators[matrix]
 
     def _plan(self, *factors: Matrix) -> Operator:
-        return Operator(*factors, dtype=self.dtype, device=self.device, once=self.once)
+        return Operator(*factors, like=self.like, once=self.once)

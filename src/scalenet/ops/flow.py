@@ -9,14 +9,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
 from scalenet.graph import Features, Indices, united
 from scalenet.ops.block import Block
 from scalenet.ops.compress import twin_rows
-from scalenet.ops.operator import CPU, Operator
+from scalenet.ops.operator import FLOAT32, Operator
 from scalenet.scales.chain import Chain, selection
 
 # A cut that keeps more than this share is not made: whole layers share one set of operators.
@@ -70,11 +69,10 @@ class Router:
         *,
         merge_twins: bool,
         square: bool = False,
-        dtype: torch.dtype = torch.float32,
-        device: torch.device = CPU,
+        like: Tensor = FLOAT32,
     ) -> None:
         self._chains, self._features, self._depth = chains, features, depth
-        self._square, self._dtype, self._device = square, dtype, device
+        self._square, self._like = square, like
         self._blocks: dict[tuple[bytes, bytes | None], Block] = {}
         n_nodes = features.shape[0]
         self._nodes = self._row_of = np.arange(n_nodes)
@@ -126,7 +124,7 @@ class Router:
         if key not in self._blocks:
             chains = [self._restricted(chain, rows, inputs) for chain in self._chains]
             features = self._features if inputs is None else None
-            self._blocks[key] = Block(chains, features, self._dtype, self._device)
+            self._blocks[key] = Block(chains, features, self._like)
         return self._blocks[key]
 
     def _restricted(self, chain: Chain, rows: Indices, inputs: Indices | None) -> Chain:
@@ -140,7 +138,7 @@ class Router:
         return (*factors, selection(np.searchsorted(inputs, self._row_of[read]), len(inputs)))
 
     def _selector(self, positions: Indices, n_rows: int) -> Operator:
-        return Operator(selection(positions, n_rows), dtype=self._dtype, device=self._device)
+        return Operator(selection(positions, n_rows), like=self._like)
 
 
 def cut(chain: Chain, rows: Indices) -> tuple[Chain, Indices]:

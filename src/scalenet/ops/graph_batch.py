@@ -1,7 +1,7 @@
-"""A batch of graphs as a network sees it, and its general form: block-diagonal operators."""
+"""A batch of graphs as a network sees it: block-diagonal operators."""
 
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,32 +14,19 @@ from scalenet.graph_set import owners_of
 from scalenet.ops.attention import attend
 from scalenet.ops.graph_blocks import GraphBlocks
 from scalenet.ops.operator import Operator
+from scalenet.scales.expression import Word
+from scalenet.scales.matrix import Scales
 from scalenet.settings.graph_models import Readout
 
 ATTENTION_SLOPE = 0.2
 
 
-class GraphBatch(Protocol):
+class GraphBatch:
     """Matrices map the rows of `x` to the rows that `readout` takes. These differ once equal
-    nodes are merged, so a skip connection also goes through a matrix, `I`.
-    """
+    nodes are merged, so a skip connection also goes through a matrix, `I`."""
 
-    @property
-    def x(self) -> Tensor: ...
-
-    def gather(self, matrix: str, states: Tensor) -> Tensor:
-        """`matrix @ states`."""
-
-    def attend(self, matrix: str, states: Tensor, own: Tensor, neighbour: Tensor) -> Tensor:
-        """Row i averages the states j, with weights M_ij exp LeakyReLU(own_i + neighbour_j)."""
-
-    def readout(self, states: Tensor, how: Readout) -> Tensor:
-        """One row a graph."""
-
-
-class SparseBatch:
-    def __init__(self, blocks: GraphBlocks, dtype: torch.dtype, device: torch.device) -> None:
-        self._blocks, self._dtype, self._device = blocks, dtype, device
+    def __init__(self, blocks: GraphBlocks, like: Tensor, muted: frozenset[Word]) -> None:
+        self._blocks, self._like, self._muted = blocks, like, muted
         features = blocks.features
         self.x = self._values(features.toarray() if isinstance(features, csr_array) else features)
         self._operators: dict[str, Operator] = {}
@@ -47,6 +34,10 @@ class SparseBatch:
     @property
     def n_graphs(self) -> int:
         return len(self._blocks.state_offsets) - 1
+
+    @property
+    def scales(self) -> Scales:
+        return Scales(self._blocks.matrices["A"], muted=self._muted)
 
     @cached_property
     def owners(self) -> Tensor:
@@ -62,10 +53,11 @@ class SparseBatch:
     def gather(self, matrix: str, states: Tensor) -> Tensor:
         if matrix not in self._operators:
             stored = self._blocks.matrices[matrix]
-            self._operators[matrix] = Operator(stored, dtype=self._dtype, device=self._device)
+            self._operators[matrix] = Operator(stored, like=self._like)
         return self._operators[matrix] @ states
 
     def attend(self, matrix: str, states: Tensor, own: Tensor, neighbour: Tensor) -> Tensor:
+        """Row i averages the states j, with weights M_ij exp LeakyReLU(own_i + neighbour_j)."""
         (rows, columns), values = self.entries(matrix)
         scores = leaky_relu(own[rows, 0] + neighbour[columns, 0], ATTENTION_SLOPE)
         return attend(scores + values.log(), states, rows, columns, len(own))
@@ -81,7 +73,7 @@ class SparseBatch:
         return pooled.index_add(0, self.owners, states * self._values(counts)[:, None])
 
     def _values(self, array: NDArray[Any]) -> Tensor:
-        return torch.as_tensor(array, dtype=self._dtype, device=self._device)
+        return torch.as_tensor(array, dtype=self._like.dtype, device=self._like.device)
 
     def _indices(self, array: NDArray[Any]) -> Tensor:
-        return torch.as_tensor(array, dtype=torch.int64, device=self._device)
+        return torch.as_tensor(array, dtype=torch.int64, device=self._like.device)

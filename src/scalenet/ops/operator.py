@@ -9,8 +9,14 @@ import torch
 from torch import Tensor
 
 from scalenet.ops.kernels import Kernel, kernel_for
-from scalenet.ops.plan import CPU as CPU
 from scalenet.ops.plan import Matrix, cost, plan
+
+FLOAT32 = torch.empty(0, dtype=torch.float32, device="cpu")
+"""The default of `like`: a tensor whose type and device the operands share."""
+
+
+def precision_of(like: Tensor) -> Any:
+    return np.float64 if like.dtype == torch.float64 else np.float32
 
 
 class Operator:
@@ -21,17 +27,10 @@ class Operator:
     be used `once` is planned in less time, and stores no product of its factors.
     """
 
-    def __init__(
-        self,
-        *factors: Matrix,
-        dtype: torch.dtype = torch.float32,
-        device: torch.device = CPU,
-        once: bool = False,
-    ) -> None:
-        precision = np.float64 if dtype == torch.float64 else np.float32
-        planned = plan(
-            [factor.astype(precision, copy=False) for factor in factors], device, once=once
-        )
+    def __init__(self, *factors: Matrix, like: Tensor = FLOAT32, once: bool = False) -> None:
+        dtype, device = like.dtype, like.device
+        cast = [factor.astype(precision_of(like), copy=False) for factor in factors]
+        planned = plan(cast, device, once=once)
         self.shape: tuple[int, int] = (factors[0].shape[0], factors[-1].shape[1])
         self.cost = cost(planned, device)
         self._kernels = [kernel_for(factor, dtype, device) for factor in reversed(planned)]

@@ -13,7 +13,8 @@ from scalenet.ops.block import Block
 from scalenet.ops.flow import Flow
 from scalenet.ops.fold import fold
 from scalenet.ops.kernels import as_tensor
-from scalenet.ops.operator import CPU, Operator
+from scalenet.ops.operator import FLOAT32, Operator, precision_of
+from scalenet.ops.plan import CPU
 from scalenet.scales.chain import Chain, selection
 
 
@@ -52,16 +53,11 @@ class Sampler:
         fanout: int,
         *,
         gather_once: bool = False,
-        dtype: torch.dtype = torch.float32,
-        device: torch.device = CPU,
+        like: torch.Tensor = FLOAT32,
     ) -> None:
-        precision = np.float64 if dtype == torch.float64 else np.float32
-        self._chains = [
-            tuple(fold([factor.astype(precision, copy=False) for factor in chain]))
-            for chain in chains
-        ]
-        self._features, self._depth, self._fanout = features, depth, fanout
-        self._dtype, self._device = dtype, device
+        cast = ([it.astype(precision_of(like), copy=False) for it in chain] for chain in chains)
+        self._chains = [tuple(fold(factors)) for factors in cast]
+        self._features, self._depth, self._fanout, self._like = features, depth, fanout, like
         self._gathered = []
         if gather_once and isinstance(features, np.ndarray):
             self._gathered = [self._gather(chain, features) for chain in self._chains]
@@ -80,12 +76,12 @@ class Sampler:
             chains, inputs = self._sample(layers[0], targets, rng)
             first = self._block(chains, self._features[inputs])
         picks = [selection(np.searchsorted(rows, targets), len(rows)) for rows in layers]
-        operators = [Operator(p, dtype=self._dtype, device=self._device, once=True) for p in picks]
+        operators = [Operator(p, like=self._like, once=True) for p in picks]
         return Flow([first, *blocks], operators)
 
     def _gather(self, chain: Chain, features: NDArray[np.float32]) -> NDArray[np.float32]:
-        operator = Operator(*chain, dtype=self._dtype, once=True)
-        return operator.multiply(as_tensor(features, self._dtype, CPU)).numpy()
+        operator = Operator(*chain, like=self._like.new_empty(0, device=CPU), once=True)
+        return operator.multiply(as_tensor(features, self._like.dtype, CPU)).numpy()
 
     def _sample(
         self, rows: Indices, targets: Indices, rng: Generator
@@ -102,7 +98,7 @@ class Sampler:
         return [(*factors[:-1], last) for factors, last in zip(chains, lasts, strict=True)], inputs
 
     def _block(self, chains: Sequence[Chain], features: Features | None = None) -> Block:
-        return Block(chains, features, self._dtype, self._device, once=True)
+        return Block(chains, features, self._like, once=True)
 
 
 def _narrowed(matrices: list[csr_array], also: Indices) -> tuple[list[csr_array], Indices]:

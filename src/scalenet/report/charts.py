@@ -11,6 +11,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from scalenet.report.svg import BLUE, GREY, INK, ORANGE, Plot, add, add_label, canvas, finish
+from scalenet.settings.task import figure, is_share
 
 Format = Callable[[float], str]
 
@@ -48,6 +49,10 @@ class _Axis:
 
 def percent(share: float) -> str:
     return f"{100 * share:.4g}%"
+
+
+def axis_of(metric: str) -> Format:
+    return percent if is_share(metric) else figure
 
 
 def points(share: float) -> str:
@@ -102,24 +107,27 @@ def curves(
     y_form: Format,
     *,
     mark: float | None = None,
-    diagonal: bool = False,
+    diagonal: Sequence[float] | None = None,
 ) -> Plot:
     """The columns `series` against the first column.
 
-    `mark` is a place on the x axis. With `diagonal`, both axes are alike and each row is a dot.
+    `mark` is a place on the x axis. With `diagonal`, both axes are alike and take in those values,
+    and each row is a dot.
     """
     xs, top, bottom = data.iloc[:, 0], 28, 208
     values = data[list(series)].to_numpy().ravel()
-    if diagonal:
-        values = np.hstack([values, xs, 0.5, 1])
-    x = _Axis.over(values, 16, 95) if diagonal else _Axis.over([0, *xs], 16, 95, least_span=4)
-    y = _Axis.over(values, bottom, top)
+    alike, least_span = diagonal is not None, 0.02
+    if diagonal is not None:
+        values = np.hstack([values, xs, diagonal])
+        least_span = np.ptp(values) or abs(values[0]) or 1
+    x = _Axis.over(values, 16, 95, least_span) if alike else _Axis.over([0, *xs], 16, 95, 4)
+    y = _Axis.over(values, bottom, top, least_span)
     root = canvas(f"{', '.join(series)} by {x_title}", _WIDTH, bottom + 42, **_FLUID)
     for tick in y.ticks:
         _rule(root, "16%", "95%", y(tick), y(tick))
         add(root, "text", y_form(tick), x="14%", y=y(tick) + 4, text_anchor="end", opacity=0.7)
-    _x_labels(root, x, y_form if diagonal else "{:,.0f}".format, x_title, bottom + 18)
-    if diagonal:
+    _x_labels(root, x, y_form if alike else "{:,.0f}".format, x_title, bottom + 18)
+    if alike:
         _rule(root, "16%", "95%", bottom, top, bold=True, stroke_dasharray=4)
     if mark is not None:
         _rule(root, x.percent(mark), x.percent(mark), top, bottom, bold=True, stroke_dasharray=4)
@@ -134,7 +142,7 @@ def curves(
         path = " ".join(f"{x(a):.2f},{y(b):.1f}" for a, b in pairs)
         pen = {"stroke": colour, "stroke_width": 2, "vector_effect": "non-scaling-stroke"}
         add(frame, "polyline", points=path, fill="none", **pen)
-        for a, b in pairs if diagonal or len(pairs) == 1 else ():
+        for a, b in pairs if alike or len(pairs) == 1 else ():
             add(root, "circle", cx=x.percent(a), cy=y(b), r=3.5, fill=colour)
         add(legend, "tspan", f"{name}\N{EM SPACE}", fill=colour)
     return finish(root, data)

@@ -1,101 +1,84 @@
-"""The report of a fit: how good the model is, what it leans on, and where it goes wrong."""
+"""The report of a fit: how good the model is, what it relies on, and where it goes wrong."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 
 from scalenet.errors import InputError
-from scalenet.estimators.classifier import AnyClassifier, Predictions
-from scalenet.estimators.diagnosis import least_certain, neighbours_vote, suspect_labels
-from scalenet.estimators.held_out import HeldOut
-from scalenet.estimators.removals import affordable, measure
-from scalenet.report import charts, fit_cards, removal_cards
-from scalenet.report.fit import training_lines
+from scalenet.fitting.baselines import Baseline, baselines
+from scalenet.fitting.importance import affordable, measure
+from scalenet.fitting.predictor import Predictions, Predictor
+from scalenet.report import charts, importance_cards
+from scalenet.report.fit_summary import score_lines, training_lines
 from scalenet.report.page import Card, Report, quoted
-from scalenet.train.model import Progress
+from scalenet.report.task_cards import DIAGNOSES
+from scalenet.run import Run
+from scalenet.settings.task import Metric, metric_name, shown, sign
+from scalenet.train.loop import History
 
-_LEAST_CERTAIN = 100
-_ALPHA = 0.05
+# Above this share, accuracy says little about the other classes.
+_DOMINANT = 0.7
 
 
 def fit_report(
-    classifier: AnyClassifier,
-    removals: int | None = None,
-    predictions: Predictions | None = None,
-    progress: Progress | None = None,
+    predictor: Predictor, run: Run, removals: int | None, predictions: Predictions | None = None
 ) -> Report:
     """`predictions`, for the data of the fit, save making them again."""
-    held_out, items = classifier.held_out_, classifier.items
-    if held_out is None:
+    fit, settings, items = predictor.scored, predictor.settings, predictor.items
+    if fit is None:
         raise InputError(
-            "A report needs the classifier that fit returned, not an unfitted or a loaded one. "
+            "A report needs the estimator that fit returned, not an unfitted or a loaded one. "
             "The folder that `scalenet fit` wrote has its report.html."
         )
-    settings = classifier.settings_
-    predictions = predictions or classifier.predictions(held_out.data)
-    tables = {
-        "least_certain": least_certain(held_out, predictions.table, _LEAST_CERTAIN),
-        "suspect_labels": suspect_labels(held_out, predictions.table),
-    }
+    table, notes = predictions or predictor.predictions(fit.data)
+    diagnosis = DIAGNOSES[fit.target.task](fit, table.reindex(fit.data.ids.rename("id")))
     answer: list[str] = []
-    cautions = [*held_out.cautions, *predictions.notes]
-    chapters = {}
-    if scores := classifier.scores_:
-        baselines = _baselines(held_out, scores)
-        answer = [_against(baselines), *[_balance(scores)] * held_out.lopsided]
-        cautions[:0] = [it["caution"] for it in baselines if it["caution"]]
-        chapters["How good it is"] = [
-            _baselines_card(scores, baselines, items),
-            fit_cards.calibration_card(held_out, items),
-        ]
-
-        most = affordable(held_out.data) if removals is None else removals
-        balanced = held_out.lopsided or settings.metric != "accuracy"
-        found = []
-        if most:
-            trial = classifier.trial(held_out)
-            found = measure(trial, held_out, most, balanced=balanced, progress=progress)
-        score = "balanced accuracy" if balanced else "accuracy"
-        answer += removal_cards.summary(found, score)
-        chapters["What it leans on"] = removal_cards.cards(found, score, most)
-        chapters["Where it goes wrong"] = fit_cards.mistake_cards(held_out, scores, items)
-    chapters[f"{items.capitalize()} to look at"] = [
-        fit_cards.least_certain_card(tables["least_certain"], held_out, items),
-        fit_cards.suspects_card(tables["suspect_labels"], scores),
-    ]
+    cautions, chapters = [*predictor.cautions, *notes], {}
+    if fit.scores:
+        metric, trivial = fit.target.default_metric, baselines(fit)
+        lopsided = fit.target.exclusive and fit.target.prior.max() > _DOMINANT
+        answer = [_against(metric, trivial), *([_balance(fit.scores)] if lopsided else [])]
+        for it in reversed([it for it in trivial if it.lead <= it.margin]):
+            standing = "loses to" if it.lead < -it.margin else "is not shown to beat"
+            cautions.insert(0, f"In {metric_name(metric)}, it {standing} {it.name}.")
+        chapters["How good it is"] = [_baselines_card(predictor, trivial), diagnosis.calibration()]
+        if lopsided or (fit.target.exclusive and settings.metric != metric):
+            metric = "balanced_accuracy"
+        most = affordable(fit.data) if removals is None else removals
+        found = measure(fit, metric, most, run)
+        answer += importance_cards.summary(found, metric_name(metric))
+        chapters["What it relies on"] = importance_cards.cards(found, metric_name(metric), most)
+        chapters["Where it goes wrong"] = diagnosis.mistakes()
+    tables, chapters[f"{items.capitalize()} to look at"] = diagnosis.to_look_at()
     chapters["How it was trained"] = [
-        *fit_cards.learning_cards(
-            held_out.history, settings.metric, blend=settings.model == "auto"
-        ),
-        replace(_model_card(classifier), wide=True),
-        Card("Data", lines=held_out.data.summary(), wide=True),
+        *_learning_cards(fit.fitted.history, settings.metric, ensemble=settings.model == "auto"),
+        replace(_model_card(predictor), wide=True),
+        Card("Data", lines=fit.data.summary(), wide=True),
     ]
-    name = f" on {held_out.data.name}" if held_out.data.name else ""
+    name = f" on {fit.data.name}" if fit.data.name else ""
     subject = f"scalenet fit: the model {quoted(settings.model)}{name}"
-    return Report(subject, _headline(classifier), answer, cautions, chapters, tables)
+    return Report(subject, _headline(predictor), answer, cautions, chapters, tables)
 
 
-def fit_summary(classifier: AnyClassifier) -> Report:
-    """What a notebook shows of a classifier. It predicts nothing, and so serves a loaded one."""
-    answer, cards = [], [_model_card(classifier)]
-    if scores := classifier.scores_:
-        majority = [{"name": _majority(scores), "value": scores["majority_accuracy"]}]
-        answer = [_against(majority)]
-        cards.insert(0, _baselines_card(scores, majority, classifier.items))
-    return Report(repr(classifier), _headline(classifier), answer, [], {"": cards})
+def fit_summary(predictor: Predictor, subject: str) -> Report:
+    """What a notebook shows of an estimator. It predicts nothing, and so serves a loaded one."""
+    scores = [_baselines_card(predictor, [])] if predictor.facts.scores else []
+    return Report(subject, _headline(predictor), [], [], {"": [*scores, _model_card(predictor)]})
 
 
-def _headline(classifier: AnyClassifier) -> str:
-    if not (scores := classifier.scores_):
-        return f"No scores: no test {classifier.items} have a label"
-    return f"Right on {scores['accuracy']:.1%} of {scores['n']:,} test {classifier.items}"
+def _headline(predictor: Predictor) -> str:
+    if not (scores := predictor.facts.scores):
+        return f"No scores: no test {predictor.items} have a label"
+    metric, test = predictor.target.default_metric, f"{scores['n']:,} test {predictor.items}"
+    if metric == "accuracy":
+        return f"Right on {scores['accuracy']:.1%} of {test}"
+    name = metric_name(metric)
+    return f"{name[0].upper()}{name[1:]} of {shown(metric, scores[metric])} on {test}"
 
 
-def _balance(scores: Mapping[str, Any]) -> str:
+def _balance(scores: dict[str, Any]) -> str:
     rarest = min(scores["support"], key=scores["support"].get)
     return (
         f"The classes are uneven: balanced accuracy is {scores['balanced_accuracy']:.1%}, and it "
@@ -104,55 +87,50 @@ def _balance(scores: Mapping[str, Any]) -> str:
     )
 
 
-def _model_card(classifier: AnyClassifier) -> Card:
-    options = classifier.get_params().items()
-    given = ", ".join(f"{name}={value}" for name, value in options if value is not None)
-    lines = [*training_lines(classifier), *classifier.notes_, f"Options given: {given or 'none'}."]
-    return Card("Model", lines=lines)
+def _against(metric: Metric, trivial: list[Baseline]) -> str:
+    first, *others = trivial
+    rest = "".join(f", and {it.name} {shown(metric, it.score)}" for it in others)
+    return f"For comparison, {first.name} gets {shown(metric, first.score)}{rest}."
 
 
-def _majority(scores: Mapping[str, Any]) -> str:
-    return f"always answering {quoted(scores['majority_class'])}"
+def _model_card(predictor: Predictor) -> Card:
+    given = ", ".join(f"{name}={value}" for name, value in predictor.options.items())
+    lines = [*training_lines(predictor), *predictor.facts.notes]
+    return Card("Model", lines=[*lines, f"Options given: {given or 'none'}."])
 
 
-def _baselines(held_out: HeldOut, scores: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Each has a `caution`, unless an exact McNemar test finds the model ahead of it."""
-    guesses: dict[str, Any] = {_majority(scores): np.argmax(held_out.rule.frequencies)}
-    if held_out.graph.n_edges:
-        guesses["a vote of the neighbours' labels"] = neighbours_vote(held_out)
-    right, rows = held_out.right(), []
-    for name, guess in guesses.items():
-        other = held_out.truth == guess
-        wins, differing = int(np.sum(right & ~other)), int(np.sum(right != other))
-        if not differing or binomtest(wins, differing).pvalue >= _ALPHA:
-            caution = f"In accuracy, it is not shown to beat {name}."
-        else:
-            caution = "" if 2 * wins > differing else f"In accuracy, it loses to {name}."
-        rows.append({"name": name, "value": float(other.mean()), "caution": caution})
-    return rows
-
-
-def _against(baselines: list[dict[str, Any]]) -> str:
-    first, *others = baselines
-    rest = "".join(f", and {it['name']} {it['value']:.1%}" for it in others)
-    return f"For comparison, {first['name']} gets {first['value']:.1%}{rest}."
-
-
-def _baselines_card(scores: Mapping[str, Any], baselines: list[dict[str, Any]], items: str) -> Card:
-    low, high = scores["accuracy_interval"]
-    model = {"name": "this model", "value": scores["accuracy"], "low": low, "high": high}
-    data = pd.DataFrame([model, *baselines])[list(model)]
-    data = data.assign(text=data["value"].map("{:.1%}".format), faint=data.index > 0)
-    row = {
-        "balanced accuracy": f"{scores['balanced_accuracy']:.1%}",
-        "macro F1": f"{scores['macro_f1']:.1%}",
-    }
-    if "roc_auc" in scores:
-        row["ROC AUC"] = f"{scores['roc_auc']:.3f}"
-        row["average precision"] = f"{scores['average_precision']:.3f}"
+def _baselines_card(predictor: Predictor, trivial: list[Baseline]) -> Card:
+    scores, metric = predictor.facts.scores or {}, predictor.target.default_metric
+    low, high = scores[f"{metric}_interval"]
+    model = {"name": "this model", "value": scores[metric], "low": low, "high": high}
+    data = pd.DataFrame([model, *({"name": it.name, "value": it.score} for it in trivial)])
+    data = data.assign(text=[shown(metric, it) for it in data["value"]], faint=data.index > 0)
+    rows = [{"score": name, "value": text} for name, text in score_lines(predictor).items()]
     line = (
-        f"No choice has seen the test labels. The 95% interval, {low:.1%} to {high:.1%}, covers "
-        f"the sampling of test {items}, not the seed."
+        "No choice has seen the test labels. The 95% interval covers the sampling of test "
+        f"{predictor.items}, not the seed."
     )
-    plot = charts.intervals(data, "test accuracy", charts.percent, include=[0, 1])
-    return Card("Against trivial baselines", [row], [line], {"baselines": plot})
+    plot = charts.intervals(data, f"test {metric_name(metric)}", charts.axis_of(metric), [0, 1])
+    return Card(
+        "Against trivial baselines" if trivial else "Scores", rows, [line], {"baselines": plot}
+    )
+
+
+def _learning_cards(history: History | None, metric: Metric, *, ensemble: bool) -> list[Card]:
+    if history is None:
+        return []
+    data = pd.DataFrame({"epoch": np.arange(len(history.losses)) + 1, "training": history.losses})
+    if not history.validations:
+        losses = charts.curves(data, ["training"], "epoch", "{:.3g}".format)
+        return [Card("The network's loss", plots={"loss": losses})]
+    best = history.best_epoch
+    kept = [f"The dashed line is epoch {best:,}, whose weights were kept."]
+    kept += ["This is one network of the ensemble, on one fold of the labels."] * ensemble
+    data["validation"], scores = zip(*history.validations, strict=True)
+    losses = charts.curves(data, ["training", "validation"], "epoch", "{:.3g}".format, mark=best)
+    cards = [Card("The network's loss", lines=kept, plots={"loss": losses})]
+    if not np.isnan(scores).all():
+        data = data[["epoch"]].assign(validation=sign(metric) * np.array(scores))
+        plot = charts.curves(data, ["validation"], "epoch", charts.axis_of(metric), mark=best)
+        cards.append(Card(f"The network's {metric_name(metric)}", plots={"validation": plot}))
+    return cards

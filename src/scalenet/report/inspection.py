@@ -8,6 +8,7 @@ from scalenet.report import charts
 from scalenet.report.page import Card, Report
 from scalenet.report.scale_pictures import described, scales_picture
 from scalenet.report.sections import Section, to_markdown
+from scalenet.settings.task import metric_name, shown
 
 _CLASSES_LISTED = 12
 
@@ -16,16 +17,17 @@ _CLASSES_LISTED = 12
 class Inspection:
     summary: tuple[str, ...]
     verdict: str
+    metric: str
     scales: pd.DataFrame
-    """A row a scale: entries, homophily, agree, disagree, no_neighbours and accuracy."""
+    """A row a scale: entries, homophily, agree and disagree if classes, no_neighbours, metric."""
     baselines: dict[str, float]
-    """Held-out accuracies to read those of the scales against."""
+    """Held-out scores to read those of the scales against."""
     held_out: int
     reciprocity: float
     acyclic: bool
     """The edges all follow one order, as those of an undirected graph listed once do."""
     classes: pd.Series
-    """How many of the labels that were read are of each class."""
+    """How many of the labels that were read are of each class or label. Empty for a number."""
     twin_share: float
     """Of the test nodes, those that point to the same nodes as a training node."""
 
@@ -37,18 +39,21 @@ class Inspection:
 
 
 def sections(found: Inspection) -> list[Section]:
-    baselines = ", ".join(f"{name} {value:.1%}" for name, value in found.baselines.items())
+    metric, classes = found.metric, [_class_line(found.classes)] if len(found.classes) else []
+    baselines = ", ".join(f"{name} {shown(metric, it)}" for name, it in found.baselines.items())
+    counts = "Homophily is the correlation between the labels at the two ends of a walk."
+    if "agree" in found.scales:
+        counts = "A labelled node agrees if its class is the commonest among its neighbours'."
     legend = [
-        f"Accuracy is that of the best linear probe, on {found.held_out:,} held-out labels. "
-        f"To compare: {baselines}.",
-        "Agree and disagree count labelled nodes by whether their class is the commonest "
-        "among their labelled neighbours. Sizes with ~ are estimates.",
+        f"The {metric_name(metric)} is that of the best simple model, on {found.held_out:,} "
+        f"held-out labels. To compare: {baselines}.",
+        f"{counts} Sizes with ~ are estimates.",
     ]
-    rows = [_row(str(scale), facts) for scale, facts in found.scales.iterrows()]
+    rows = [_row(str(scale), facts, metric) for scale, facts in found.scales.iterrows()]
     return [
         Section("Does direction matter?", lines=[found.verdict, *_direction_lines(found)]),
-        Section("Scales", rows, legend if rows else [f"There are none. Accuracy: {baselines}."]),
-        Section("Graph", lines=[*found.summary, _class_line(found.classes), _twin_line(found)]),
+        Section("Scales", rows, legend if rows else [f"There are none. Scores: {baselines}."]),
+        Section("Graph", lines=[*found.summary, *classes, _duplicates_line(found)]),
     ]
 
 
@@ -58,13 +63,14 @@ def inspection_report(found: Inspection) -> Report:
     answer = [f"{clause[0].upper()}{clause[1:]}." for clause in clauses]
     returned, *cautions = opening.lines[1:]
     scales = list(found.scales.index)
-    bars = [(described(it), found.scales.loc[it, "accuracy"], False) for it in scales]
+    bars = [(described(it), found.scales.loc[it, found.metric], False) for it in scales]
     bars += [(name, value, True) for name, value in found.baselines.items()]
     data = pd.DataFrame(bars, columns=["name", "value", "faint"])
-    data["text"] = data["value"].map("{:.1%}".format)
-    plot = charts.intervals(data, "held-out accuracy", charts.percent, include=[0, 1])
-    line = f"Linear probes, scored on {found.held_out:,} held-out labels. Grey is for comparison."
-    cards: list[Section] = [Card("What each says of the label", [], [line], {"accuracy": plot})]
+    data["text"] = [shown(found.metric, value) for value in data["value"]]
+    title = f"held-out {metric_name(found.metric)}"
+    plot = charts.intervals(data, title, charts.axis_of(found.metric), include=[0, 1])
+    line = f"Simple models, scored on {found.held_out:,} held-out labels. Grey is for comparison."
+    cards: list[Section] = [Card("What each says of the label", [], [line], {found.metric: plot})]
     if scales:
         picture = {"scale_pictures": scales_picture(scales, columns=2)}
         cards += [Card("What each scale gathers from", plots=picture)]
@@ -73,14 +79,14 @@ def inspection_report(found: Inspection) -> Report:
     return Report("scalenet inspect", headline, [" ".join([*answer, returned])], cautions, chapters)
 
 
-def _row(scale: str, facts: pd.Series) -> dict[str, str]:
+def _row(scale: str, facts: pd.Series, metric: str) -> dict[str, str]:
     counts = ("agree", "disagree", "no_neighbours")
     return {
         "scale": scale,
-        "accuracy": f"{facts['accuracy']:.1%}",
+        metric_name(metric): shown(metric, facts[metric]),
         "entries": f"{'' if scale in ('A', 'At') else '~'}{facts['entries']:,.0f}",
         "homophily": "-" if pd.isna(facts["homophily"]) else f"{facts['homophily']:.2f}",
-        **{name.replace("_", " "): f"{facts[name]:,.0f}" for name in counts},
+        **{name.replace("_", " "): f"{facts[name]:,.0f}" for name in counts if name in facts},
     }
 
 
@@ -105,8 +111,8 @@ def _class_line(classes: pd.Series) -> str:
     return f"Labels read, by class: {', '.join(listed)}."
 
 
-def _twin_line(found: Inspection) -> str:
+def _duplicates_line(found: Inspection) -> str:
     return (
-        f"{found.twin_share:.0%} of the test nodes have a twin in training: a node that points "
-        "to exactly the same nodes."
+        f"{found.twin_share:.0%} of the test nodes have a duplicate in training: a node that "
+        "points to exactly the same nodes."
     )

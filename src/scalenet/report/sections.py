@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
-from scalenet.report.text import print_line, printable
+from scalenet.report.text import plain_console, print_line, printable
 
 # An underscore inside a word and a bracket round numbers mean nothing to Markdown.
 _MARKUP = re.compile(r"[\\`*<>|&~$#]|\[(?![-\d., ]+\](?![(\[:]))|(?<![^\W_])_|_(?![^\W_])")
@@ -37,7 +37,8 @@ def to_markdown(sections: Iterable[Section]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def print_sections(console: Console, sections: Iterable[Section]) -> None:
+def print_sections(sections: Iterable[Section], console: Console | None = None) -> None:
+    console = console or plain_console()
     for section in sections:
         console.print(printable(section.title), style="bold")
         if section.rows:

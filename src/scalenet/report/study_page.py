@@ -8,16 +8,17 @@ import pandas as pd
 from scalenet.report import charts
 from scalenet.report.page import Card, Report, quoted
 from scalenet.report.sections import Section
-from scalenet.report.study import sections
+from scalenet.report.study_tables import sections
+from scalenet.settings.task import figure, is_share, metric_name, shown, sign
 from scalenet.study import statistics
 from scalenet.study.comparisons import Comparison, Summary, find, paired_scores
-from scalenet.study.result import StudyResult
+from scalenet.study.findings import Findings
 
 _MOST_ANSWERS = 12
 _VERDICTS_IN_A_HEADLINE = 4
 
 
-def study_report(result: StudyResult) -> Report:
+def study_report(result: Findings) -> Report:
     title, *tables = sections(result)
     datasets = [name for name in result.study.datasets if _ranked(result, name)]
     chapters: dict[str, Sequence[Section]] = {name: [*_cards(result, name)] for name in datasets}
@@ -31,7 +32,7 @@ def study_report(result: StudyResult) -> Report:
     return Report(title.title, _headline(result, datasets), answer, result.cautions, chapters)
 
 
-def _headline(result: StudyResult, datasets: Sequence[str]) -> str:
+def _headline(result: Findings, datasets: Sequence[str]) -> str:
     verdicts = result.verdicts
     if len(verdicts) > _VERDICTS_IN_A_HEADLINE or (verdicts and len(datasets) > 1):
         counts = pd.Series([it.verdict for it in verdicts]).value_counts()
@@ -55,7 +56,7 @@ def _headline(result: StudyResult, datasets: Sequence[str]) -> str:
     return f"{quoted(counts.index[0])} beats every other arm{where}"
 
 
-def _answer(result: StudyResult, dataset: str) -> Iterator[str]:
+def _answer(result: Findings, dataset: str) -> Iterator[str]:
     where = f"{dataset}: " if len(result.study.datasets) > 1 else ""
     verdicts = [it for it in result.verdicts if it.dataset == dataset]
     for row in result.decisions:
@@ -65,21 +66,22 @@ def _answer(result: StudyResult, dataset: str) -> Iterator[str]:
         yield f"{where}{it.hypothesis} ({it.claim}) is {it.verdict}; {it.reason}."
     if not verdicts:
         leader, (beaten, others) = _ranked(result, dataset)[0], _clear_of(result, dataset)
-        metric = result.study.metric.replace("_", " ")
-        line = f"{where}{leader.model} has the highest median {metric}, {leader.median:.1%}."
+        metric = result.study.metric
+        median = f"{metric_name(metric)}, {shown(metric, leader.median)}"
+        line = f"{where}{leader.model} has the best median {median}."
         line += f" It beats {', '.join(beaten)}." * bool(beaten)
         yield line + f" It is not shown to beat {', '.join(others)}." * bool(others)
 
 
-def _ranked(result: StudyResult, dataset: str) -> list[Summary]:
+def _ranked(result: Findings, dataset: str) -> list[Summary]:
     """The arms, best first."""
     arms = (
         it for it in result.summaries if it.dataset == dataset and it.model in result.study.arms
     )
-    return sorted(arms, key=lambda arm: -arm.median)
+    return sorted(arms, key=lambda arm: -sign(result.study.metric) * arm.median)
 
 
-def _clear_of(result: StudyResult, dataset: str) -> tuple[list[str], list[str]]:
+def _clear_of(result: Findings, dataset: str) -> tuple[list[str], list[str]]:
     """The arms that the leader beats in a corrected test, and the others."""
     leader = _ranked(result, dataset)[0].model
     rivals = [name for name in result.study.arms if name != leader]
@@ -88,9 +90,9 @@ def _clear_of(result: StudyResult, dataset: str) -> tuple[list[str], list[str]]:
     return beaten, [name for name in rivals if name not in beaten]
 
 
-def _cards(result: StudyResult, dataset: str) -> Iterator[Card]:
+def _cards(result: Findings, dataset: str) -> Iterator[Card]:
     study, paired = result.study, paired_scores(result.study, result.runs, dataset)
-    metric = study.metric.replace("_", " ")
+    metric, share = metric_name(study.metric), is_share(study.metric)
     arms = [
         {
             "name": arm.model,
@@ -98,18 +100,18 @@ def _cards(result: StudyResult, dataset: str) -> Iterator[Card]:
             "low": arm.ci_low if arm.ci_method else np.nan,
             "high": arm.ci_high if arm.ci_method else np.nan,
             "points": paired.of(arm.model)[0].tolist(),
-            "text": f"{arm.median:.1%}",
+            "text": shown(study.metric, arm.median),
         }
         for arm in _ranked(result, dataset)
     ]
-    plot = charts.intervals(pd.DataFrame(arms), f"test {metric}", charts.percent)
+    plot = charts.intervals(pd.DataFrame(arms), f"test {metric}", charts.axis_of(study.metric))
     line = "A point for each seed or split, with the median and its 95% bootstrap interval."
     yield Card("Each arm's scores", lines=[line], plots={f"{dataset}: scores": plot})
 
     rows = []
     for pair in _pairs_of_interest(result, dataset):
-        gaps = statistics.differences(*paired.of(pair.a, pair.b))
-        interval = statistics.median_interval(gaps)
+        gaps = paired.gaps(pair.a, pair.b)
+        interval, lead = statistics.median_interval(gaps), pair.median_difference
         row = {
             "name": pair.a,
             "minus": pair.b,
@@ -118,13 +120,15 @@ def _cards(result: StudyResult, dataset: str) -> Iterator[Card]:
             "high": interval.high if interval else np.nan,
             "points": gaps.tolist(),
             "p_bh": pair.p_bh,
-            "text": f"{100 * pair.median_difference:+z.1f}",
+            "text": f"{100 * lead:+z.1f}" if share else f"{lead:+z.3g}",
             "faint": pair.p_bh >= study.alpha,
         }
         rows.append(row)
     if rows:
-        title = f"difference in points of {metric}"
-        plot = charts.intervals(pd.DataFrame(rows), title, charts.points, include=[0])
+        title = f"advantage in {'points of ' * share}{metric}"
+        plot = charts.intervals(
+            pd.DataFrame(rows), title, charts.points if share else figure, include=[0]
+        )
         line = (
             "On the same seed or split; right of 0 favours the first. Grey pairs show no "
             f"difference (p_BH of {study.alpha:g} or more). The intervals are not corrected."
@@ -132,7 +136,7 @@ def _cards(result: StudyResult, dataset: str) -> Iterator[Card]:
         yield Card("Paired differences", lines=[line], plots={f"{dataset}: differences": plot})
 
 
-def _pairs_of_interest(result: StudyResult, dataset: str) -> list[Comparison]:
+def _pairs_of_interest(result: Findings, dataset: str) -> list[Comparison]:
     """Those that the hypotheses name; else each arm with the control, or with the leader."""
     names = [(it.a, it.b) for it in result.study.hypotheses_on(dataset).values()]
     arms, control = [arm.model for arm in _ranked(result, dataset)], result.study.control

@@ -1,23 +1,22 @@
-"""Sending tasks to a Dask cluster, which schedules them and repeats those of a worker that dies."""
+"""Sending jobs to a Dask cluster, which schedules them and repeats those of a worker that dies."""
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from contextvars import ContextVar
 from itertools import islice
 from threading import Lock
 from typing import Any, TypeAlias
 
 from scalenet.errors import InputError
+from scalenet.run import by_default
 from scalenet.runs.store import Outcome, now, versions
 
 Attempt: TypeAlias = Callable[[], tuple[int, Outcome]]
 
 _SECONDS_TO_CONNECT = 10
-# Each task carries its data, so the scheduler is handed only a few at a time.
-_TASKS_A_WORKER = 2
+# Each job carries its data, so the scheduler is handed only a few at a time.
+_JOBS_A_WORKER = 2
 
-_CLIENT: ContextVar[Any] = ContextVar("cluster", default=None)
 # Torch's thread count and global generator belong to a process, which may have several threads.
 _ONE_AT_A_TIME = Lock()
 
@@ -31,28 +30,22 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    with _connect(address) as client:
-        token = _CLIENT.set(client)
-        try:
-            yield
-        finally:
-            _CLIENT.reset(token)
+    with _connect(address) as client, by_default(cluster=client):
+        yield
 
 
-def has_cluster() -> bool:
-    return _CLIENT.get() is not None
-
-
-def complete_on_cluster(attempts: Mapping[int, Attempt]) -> Iterator[tuple[int, Outcome]]:
+def complete_on_cluster(
+    client: Any, attempts: Mapping[int, Attempt]
+) -> Iterator[tuple[int, Outcome]]:
     """Each attempt's number and outcome, as it ends."""
     from distributed import KilledWorker, as_completed
 
-    client, waiting = _CLIENT.get(), iter(attempts)
+    waiting = iter(attempts)
     numbers: dict[str, int] = {}
     running = as_completed(loop=client.loop)
 
     def top_up() -> None:
-        room = _TASKS_A_WORKER * max(1, len(client.nthreads())) - len(numbers)
+        room = _JOBS_A_WORKER * max(1, len(client.nthreads())) - len(numbers)
         for number in islice(waiting, max(0, room)):
             future = client.submit(_on_worker, attempts[number], versions(), pure=False)
             numbers[future.key] = number

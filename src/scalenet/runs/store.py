@@ -19,7 +19,7 @@ _ONLY_PRESENT_RESULTS = ("cli", "report", "workflows")
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of one task: a result made of JSON values, or an error."""
+    """What came of one job: a result made of JSON values, or an error."""
 
     result: Any
     error: str | None
@@ -29,7 +29,7 @@ class Outcome:
 
 
 class Store:
-    """A folder with one JSON file a task. Several processes may share it."""
+    """A folder with one JSON file a job. Several processes may share it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -22,8 +22,12 @@ class Expression:
     rest: tuple[tuple[str, Word], ...]
 
     @property
+    def words(self) -> list[Word]:
+        return [self.first, *(word for _, word in self.rest)]
+
+    @property
     def has_product(self) -> bool:
-        return len(self.first) > 1 or any(len(word) > 1 for _, word in self.rest)
+        return any(len(word) > 1 for word in self.words)
 
 
 def parse(scale: str) -> Expression:

@@ -12,7 +12,6 @@ from scipy.sparse import block_diag, csr_array, hstack, vstack
 from scalenet.errors import InputError
 from scalenet.scales.chain import Chain, column_sums, diagonal, identity, pattern, row_sums
 from scalenet.scales.expression import Expression, Word, parse
-from scalenet.scales.muting import is_muted
 from scalenet.scales.product import multiply_out
 from scalenet.settings.network import MatrixSettings
 
@@ -20,12 +19,19 @@ Sums = NDArray[np.float64]
 
 
 class Scales:
-    """The scaled adjacency matrices of one graph."""
+    """The scaled adjacency matrices of one graph. A `muted` word is made as if it had no edges."""
 
-    def __init__(self, adjacency: csr_array, settings: MatrixSettings) -> None:
-        self._given = adjacency
-        self._settings = settings
-        self._n = adjacency.shape[0]
+    def __init__(
+        self,
+        adjacency: csr_array,
+        settings: MatrixSettings | None = None,
+        muted: frozenset[Word] = frozenset(),
+    ) -> None:
+        self.adjacency, self._n = adjacency, adjacency.shape[0]
+        self._settings, self._muted = settings or MatrixSettings(), muted
+
+    def using(self, settings: MatrixSettings) -> "Scales":
+        return Scales(self.adjacency, settings, self._muted)
 
     def chain(self, scale: str) -> Chain:
         """The normalised matrix, as factors. A product of `walks` is not multiplied out."""
@@ -59,18 +65,18 @@ class Scales:
     @cached_property
     def _forward(self) -> csr_array:
         if self._settings.loops == "add":
-            return self._given + identity(self._n)
+            return self.adjacency + identity(self._n)
         if self._settings.loops == "remove":
-            return _without_loops(self._given)
-        return self._given
+            return _without_loops(self.adjacency)
+        return self.adjacency
 
     @cached_property
     def _backward(self) -> csr_array:
         return self._forward.T.tocsr()
 
     def _letters(self, word: Word) -> Chain:
-        if is_muted(word):
-            edgeless = Scales(csr_array(self._given.shape, dtype=np.float32), self._settings)
+        if word in self._muted:
+            edgeless = Scales(csr_array(self.adjacency.shape, dtype=np.float32), self._settings)
             return (edgeless._forward,) * len(word)
         return tuple(self._forward if letter == "A" else self._backward for letter in word)
 
@@ -80,9 +86,9 @@ class Scales:
         return _without_loops(matrix) if generated else matrix
 
     def _operand(self, word: Word, scale: str) -> csr_array:
-        if len(word) == 1 and self._settings.loops == "add" and not is_muted(word):
+        if len(word) == 1 and self._settings.loops == "add" and word not in self._muted:
             # In a set, a loop that was there and is added again counts once.
-            edges = self._given if word == ("A",) else self._given.T.tocsr()
+            edges = self.adjacency if word == ("A",) else self.adjacency.T.tocsr()
             return edges.maximum(identity(self._n))
         return self._word(word, scale)
 

@@ -49,16 +49,7 @@ def scaled_graph(
         reached = reached | frontier
         if not frontier.any():
             break
-    kept = np.flatnonzero(reached)
-    return replace(
-        unnamed,
-        adjacency=_stored(edges[kept][:, kept]),
-        ids=graph.ids[kept],
-        columns=graph.columns.iloc[kept] if graph.columns.shape[1] else graph.columns,
-        features=None if graph.features is None else graph.features[kept],
-        labels=None if graph.labels is None else graph.labels[kept],
-        splits=(),
-    )
+    return replace(unnamed, adjacency=_stored(edges)).take(np.flatnonzero(reached))
 
 
 def _stored(matrix: csr_array) -> csr_array:

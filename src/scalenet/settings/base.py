@@ -1,10 +1,11 @@
 """What every group of options shares."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from scalenet.errors import InputError, unknown_name
+from scalenet.errors import InputError, check_options
 
 
 class Options(BaseModel):
@@ -21,17 +22,29 @@ class Options(BaseModel):
     @classmethod
     def parse(cls, **given: Any) -> Self:
         """Check options that a user gave, and name the first mistake in plain words."""
-        for name in given:
-            if name not in cls.model_fields:
-                raise unknown_name("option", name, cls.model_fields)
+        check_options(given, cls.model_fields)
         try:
             return cls(**given)
         except ValidationError as error:
-            first = error.errors()[0]
-            reason = first["msg"].removeprefix("Value error, ")
-            where = f"{first['loc'][0]}={first['input']!r}: " if first["loc"] else ""
-            raise InputError(f"{where}{reason}.") from None
+            where, value, reason = first_mistake(error)
+            raise InputError(f"{where}={value!r}: {reason}" if where else reason) from None
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of `values` that are options of this group."""
+        return {name: value for name, value in values.items() if name in cls.model_fields}
 
     def given(self) -> dict[str, Any]:
         """The options that were set, rather than left at their defaults."""
         return self.model_dump(exclude_unset=True)
+
+
+def first_mistake(error: ValidationError) -> tuple[str, Any, str]:
+    """The option, its value and what is wrong with it."""
+    first = error.errors()[0]
+    reason = first["msg"].removeprefix("Value error, ")
+    return (
+        "".join(map(str, first["loc"][:1])),
+        first["input"],
+        reason + "." * (reason[-1] not in ".?"),
+    )

@@ -1,4 +1,4 @@
-"""Options of a fit that concern its scores and its files, not its model."""
+"""Options that concern held-out labels and output files, not a model."""
 
 from pathlib import Path
 
@@ -13,9 +13,9 @@ class EvaluationSettings(Options):
     split_index: int = Field(0, ge=0)
     """Which of the graph's stored splits to use, counted from 0."""
     val_share: float = Field(0.2, gt=0, le=0.45)
-    """Share of each class kept for making choices, where no validation labels are given."""
+    """Share of the labels kept for making choices, where no validation labels are given."""
     test_share: float = Field(0.2, gt=0, le=0.45)
-    """Share of each class kept for the scores, where no split is given."""
+    """Share of the labels kept for the scores, where no split is given."""
 
 
 class OutputSettings(Options):
@@ -29,3 +29,12 @@ class OutputSettings(Options):
     """Also write a vector for each node, to embeddings.parquet."""
     removals: int | None = Field(default=None, ge=0)
     """Most scales and columns for the report to try the model without. By default, by size."""
+
+
+class InspectSettings(Options):
+    split_index: int = Field(0, ge=0)
+    """Which of a dataset's stored splits to use."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Seed of the split, where the graph has none."""
+    all_labels: bool = False
+    """Count test labels too, in homophily and agreement. The ridge models never see them."""

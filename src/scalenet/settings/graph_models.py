@@ -1,14 +1,13 @@
 """The table of graph models by name, and the settings of one fit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from pydantic import Field
 
 from scalenet.errors import InputError, unknown_name
 from scalenet.settings.base import Options
-from scalenet.settings.models import MODELS, ModelEntry
-from scalenet.settings.network import NetworkSettings
+from scalenet.settings.models import MODELS, WITHOUT_EPOCHS, ModelEntry, Settings
 from scalenet.settings.training import TrainSettings
 
 Readout = Literal["sum", "mean", "max"]
@@ -28,39 +27,44 @@ class GraphOptions(Options):
     """For `one-step`: whether the skip goes round the weights and their ReLU, or through them."""
 
 
-class GraphSettings(TrainSettings, NetworkSettings, GraphOptions):
+class GraphSettings(Settings, GraphOptions):
     """Everything that decides a graph model."""
 
-    model: str = "auto"
-    """The model's name."""
     batch_size: int = Field(64, ge=1)
     """Graphs in each step."""
     protocol: ProtocolName | None = None
     """Train as H008-b did: float64, one Adam step a graph, and the final weights."""
 
+    @property
+    def entry(self) -> ModelEntry:
+        return graph_entry(self.model)
+
+    def in_force(self) -> set[str]:
+        return {"model", *self.entry.accepted}
+
 
 _TRAINING = frozenset(TrainSettings.model_fields) | {"batch_size"}
-_SHALLOW = _TRAINING | {"hidden", "readout", "direction"}
-_KERNEL = frozenset({"seed", "class_weight", "metric", "device"})
+_SHALLOW = frozenset({"hidden", "readout", "direction"})
+
+
+def _network(target: str, options: Iterable[str], **defaults: Any) -> ModelEntry:
+    return ModelEntry(f"scalenet.{target}", frozenset(options), defaults, _TRAINING)
 
 
 def _one_step(name: str, *options: str, **defaults: str) -> ModelEntry:
-    target = f"scalenet.nn.one_step:{name}"
-    return ModelEntry(target, _SHALLOW | set(options), {"hidden": 32, **defaults})
+    return _network(f"paper.one_step:{name}", _SHALLOW.union(options), hidden=32, **defaults)
 
+
+_KERNEL = ModelEntry("scalenet.models.subtree:SubtreeKernel", frozenset(), {}, WITHOUT_EPOCHS)
 
 GRAPH_MODELS = {
-    "auto": ModelEntry("scalenet.train.subtree:SubtreeModel", _KERNEL),
-    "subtree": ModelEntry("scalenet.train.subtree:SubtreeModel", _KERNEL),
-    "gin": ModelEntry(
-        "scalenet.nn.gin:GIN",
-        _SHALLOW | {"layers", "dropout"},
-        {"layers": 4, "dropout": 0.2, "learning_rate": 0.001},
+    "auto": _KERNEL,
+    "subtree": _KERNEL,
+    "gin": _network(
+        "nn.gin:GIN", _SHALLOW | {"layers", "dropout"}, layers=4, dropout=0.2, learning_rate=0.001
     ),
-    "scalenet": ModelEntry(
-        "scalenet.nn.pooled:PooledScaleNet",
-        _TRAINING | {"readout"} | MODELS["scalenet"].options,
-        {"layers": 3, "dropout": 0.0},
+    "scalenet": _network(
+        "nn.pooled:PooledScaleNet", MODELS["scalenet"].options | {"readout"}, layers=3, dropout=0.0
     ),
     "one-step": _one_step("Propagation", "operator", "weights", "residual"),
     "hodge-mp-residual": _one_step("Propagation", operator="laplacian"),
@@ -74,7 +78,7 @@ GRAPH_MODELS = {
 
 OWN_MODULE = "module"
 """The model name that stands for a user's torch module, which is handed over separately."""
-_OWN_ENTRY = ModelEntry("scalenet.nn.pooled:OwnModule", _TRAINING)
+_OWN_ENTRY = _network("nn.pooled:OwnModule", ())
 
 _MINI_BATCH = {"epochs": 200, "patience": 30, "plateau": 10, "weight_decay": 0.0}
 _H008B = {"epochs": 10, "hidden": 32, "learning_rate": 0.01, "batch_size": 1, "device": "cpu"}
@@ -89,19 +93,15 @@ def graph_entry(model: str) -> ModelEntry:
     return GRAPH_MODELS[model]
 
 
-def is_network(model: str) -> bool:
-    return "epochs" in graph_entry(model).options
-
-
 def resolve_graph_settings(
     given: Mapping[str, Any], protocol: ProtocolName | None = None
 ) -> GraphSettings:
     """Lay the user's options over the protocol's, and those over the model's defaults."""
     model = GraphSettings.parse(**given).model
     entry = graph_entry(model)
-    if foreign := sorted(set(given) - entry.options - {"model"}):
+    if foreign := sorted(set(given) - entry.accepted - {"model"}):
         raise InputError(f"The graph model {model!r} has no option {foreign[0]!r}.")
-    if protocol and not is_network(model):
+    if protocol and "epochs" not in entry.accepted:
         raise InputError(f"The protocol {protocol!r} trains networks, and {model!r} is not one.")
     if protocol and (fixed := sorted(set(given) & _FIXED_BY_H008B)):
         raise InputError(f"The protocol {protocol!r} leaves no choice of {fixed[0]!r}.")

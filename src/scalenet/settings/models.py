@@ -1,16 +1,37 @@
 """The table of node models by name, and the settings of one fit."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import Any, Literal
 
 from scalenet.errors import InputError, unknown_name
-from scalenet.settings.auto import AutoSettings, GridSettings
 from scalenet.settings.network import BaselineSettings, LayerSettings, NetworkSettings
 from scalenet.settings.presets import PAPER
-from scalenet.settings.training import BatchSettings, TrainSettings
+from scalenet.settings.training import AutoSettings, BatchSettings, GridSettings, TrainSettings
+
+TRAINING = frozenset({*TrainSettings.model_fields, *BatchSettings.model_fields})
+"""The options of a node network's training."""
+WITHOUT_EPOCHS = frozenset({"seed", "class_weight", "metric", "device"})
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    target: str
+    """`module:class`, imported on first use: a `Model`, or a torch module for one to train."""
+    options: frozenset[str]
+    """The options that it takes, besides those of `training`."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    training: frozenset[str] = TRAINING
+
+    def load(self) -> Any:
+        return resolve_name(self.target)
+
+    @property
+    def accepted(self) -> frozenset[str]:
+        return self.options | self.training
 
 
 class Settings(
@@ -19,25 +40,19 @@ class Settings(
     """Everything that decides a node model."""
 
     model: str = "auto"
-    """The model's name: auto, scalenet, grid, gcn, sage, dir-gnn, magnet, mlp and more."""
+    """The model's name: auto, scalenet, gcn, sage, dir-gnn, ridge, trees and more."""
     preset: Literal["paper"] | None = None
     """Start from the paper's settings for this dataset. The model is then scalenet by default."""
 
+    @property
+    def entry(self) -> ModelEntry:
+        return model_entry(self.model)
 
-@dataclass(frozen=True)
-class ModelEntry:
-    target: str
-    """`module:class`, imported on first use."""
-    options: frozenset[str]
-    """The options that it takes, besides those of training."""
-    defaults: Mapping[str, Any] = field(default_factory=dict)
+    def in_force(self) -> set[str]:
+        """The options that bear on this model. `auto` has its own recipes for those of training."""
+        own = TRAINING - self.model_fields_set - {"seed", "metric", "device"}
+        return {"model", "preset", *self.entry.accepted} - (own if self.model == "auto" else set())
 
-    def load(self) -> Any:
-        return resolve_name(self.target)
-
-
-TRAINING = frozenset({*TrainSettings.model_fields, *BatchSettings.model_fields})
-"""The options that every node model takes."""
 
 _STACK = frozenset(NetworkSettings.model_fields) - {*LayerSettings.model_fields, "direction"}
 _MATRIX = frozenset({"loops", "normalisation"})
@@ -52,11 +67,15 @@ def _network(target: str, options: Iterable[str] = (), **defaults: Any) -> Model
     return ModelEntry(f"scalenet.nn.{target}", _STACK.union(options), defaults)
 
 
+_ENSEMBLE = "scalenet.models.ensemble.model:Ensemble"
+_ONE_FAMILY = ModelEntry(_ENSEMBLE, frozenset({"learn_from_val"}), training=WITHOUT_EPOCHS)
+
 MODELS = {
-    "auto": ModelEntry("scalenet.auto.model:AutoModel", frozenset(AutoSettings.model_fields)),
+    "auto": ModelEntry(_ENSEMBLE, frozenset(AutoSettings.model_fields)),
+    **dict.fromkeys(("ridge", "label-propagation", "linear", "trees"), _ONE_FAMILY),
     "scalenet": _network("scalenet:ScaleNet", LayerSettings.model_fields),
     "grid": ModelEntry(
-        "scalenet.auto.grid:GridModel",
+        "scalenet.models.grid:GridSearch",
         _STACK | {*LayerSettings.model_fields, "store"} - {"scales"},
         {"weighting": "binary"},
     ),
@@ -73,16 +92,16 @@ MODELS = {
     "sigmanet": _network("hermitian:SigMaNet", **_PLAIN),
     "quanet": _network("hermitian:QuaNet", **_PLAIN),
     "sym": _network("sym:Sym", {"normalisation"}, **_PLAIN),
-    "1ym": _network("sym:UniformSym", {"normalisation"}, **_PLAIN),
-    "dig": _network("inception:DiG", {*_MATRIX, "teleport"}, **_LOOPED),
-    "digib": _network("inception:DiGib", {*_MATRIX, "teleport", "order"}, **_INCEPTION),
-    "1ig": _network("inception:Uniform", _MATRIX, **_LOOPED),
-    "1igi2": _network("inception:UniformIntersection", {*_MATRIX, "order"}, **_INCEPTION),
-    "1igu2": _network("inception:UniformUnion", {*_MATRIX, "order"}, **_INCEPTION),
-    "rig": _network("inception:Random", _MATRIX, **_LOOPED),
-    "rigib": _network("inception:RandomIntersection", {*_MATRIX, "order"}, **_INCEPTION),
-    "rig-two-peaks": _network("inception:TwoPeaks", _MATRIX, **_LOOPED),
-    "rig-three-peaks": _network("inception:ThreePeaks", _MATRIX, **_LOOPED),
+    "1ym": _network("sym:Sym", {"normalisation"}, **_PLAIN),
+    "dig": _network("inception:Inception", {*_MATRIX, "teleport"}, **_LOOPED),
+    "digib": _network("inception:Inception", {*_MATRIX, "teleport", "order"}, **_INCEPTION),
+    "1ig": _network("inception:Inception", _MATRIX, **_LOOPED),
+    "1igi2": _network("inception:Inception", {*_MATRIX, "order"}, **_INCEPTION),
+    "1igu2": _network("inception:Inception", {*_MATRIX, "order"}, **_INCEPTION),
+    "rig": _network("inception:Inception", _MATRIX, **_LOOPED),
+    "rigib": _network("inception:Inception", {*_MATRIX, "order"}, **_INCEPTION),
+    "rig-two-peaks": _network("inception:Inception", _MATRIX, **_LOOPED),
+    "rig-three-peaks": _network("inception:Inception", _MATRIX, **_LOOPED),
 }
 
 
@@ -106,25 +125,37 @@ def resolve_settings(given: Mapping[str, Any], dataset: str | None = None) -> Se
         given = {"model": "scalenet", **given}
     asked = Settings.parse(**given)
     entry = model_entry(asked.model)
-    accepted = {"model", "preset", *TRAINING, *entry.options}
+    accepted = {"model", "preset", *entry.accepted}
     if foreign := sorted(set(given) - accepted):
         hint = "" if "model" in given else " Name one that has, such as --model scalenet."
         raise InputError(f"The model {asked.model!r} has no option {foreign[0]!r}.{hint}")
-    if asked.preset and asked.model == "auto":
-        raise InputError("The model 'auto' chooses its own settings, and takes no preset.")
+    if asked.preset and entry.target == _ENSEMBLE:
+        raise InputError(
+            f"The model {asked.model!r} chooses its own settings, and takes no preset."
+        )
     preset = _paper_preset(dataset) if asked.preset else {}
-    # The paper's mixes, loops and normalisation are ScaleNet's own: a rival keeps its matrices.
+    # The paper's mixes, loops and normalisation are ScaleNet's own: a baseline keeps its matrices.
     own = {"scalenet": set(), "grid": {"alpha", "beta", "gamma"}}
     takes = accepted - own.get(asked.model, set(LayerSettings.model_fields))
     inherited = {name: value for name, value in preset.items() if name in takes}
     return Settings.parse(**{**entry.defaults, **inherited, **given})
 
 
-def in_force(settings: Settings) -> set[str]:
-    """The options that bear on this model. `auto` has its own recipes for those of training."""
-    left_to_auto = TRAINING - settings.model_fields_set - {"seed", "metric", "device"}
-    training = TRAINING - left_to_auto if settings.model == "auto" else TRAINING
-    return {"model", "preset", *training, *model_entry(settings.model).options}
+def as_flags(options: Mapping[str, Any]) -> str:
+    """
+    >>> as_flags({"scales": ["A|At"], "self_term": False, "layers": 2, "weight_decay": 0})
+    "--model scalenet --scales 'A|At' --no-self-term --weight-decay 0"
+    """
+    words = ["--model", "scalenet"]
+    for name, value in options.items():
+        flag = name.replace("_", "-")
+        if value == Settings.model_fields[name].default:
+            continue
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        else:
+            words += [f"--{flag}", *map(str, value if isinstance(value, list) else [value])]
+    return shlex.join(words)
 
 
 def _paper_preset(dataset: str | None) -> dict[str, Any]:

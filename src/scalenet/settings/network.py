@@ -72,7 +72,7 @@ class NetworkSettings(LayerSettings):
 
 
 class BaselineSettings(Options):
-    """The options that only some of ScaleNet's rivals have."""
+    """The options that only some of ScaleNet's baselines have."""
 
     order: int = Field(1, ge=1, le=16)
     """The degree of a Chebyshev filter, or an inception model's highest order."""

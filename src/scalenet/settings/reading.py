@@ -1,4 +1,4 @@
-"""Options for reading a graph."""
+"""Options for reading a graph, or a set of graphs."""
 
 from os import PathLike, fspath
 from typing import Annotated, Any, Self
@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from scalenet.settings.base import Options
+from scalenet.settings.task import Task
 
 
 def _column_name(value: Any) -> Any:
@@ -33,6 +34,8 @@ class ReadSettings(Options):
     """The node table: a row a node, with its id, label and features."""
     label: Column | None = None
     """The column to predict. An empty cell is a node to predict."""
+    task: Task | None = None
+    """One class a row, several labels or a number. By default the label's values tell."""
     split_column: Column | None = None
     """The column that holds train, val or test."""
     id: Column | None = None
@@ -69,3 +72,12 @@ class ReadSettings(Options):
     def portable(self) -> dict[str, Any]:
         """The options that hold for other files of the same layout, as plain JSON values."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude={"nodes", "tokens"})
+
+
+class GroupSettings(Options):
+    """What makes tables into many graphs, each with one label."""
+
+    graph: Column | None = None
+    """The column that says which graph a row belongs to. Whole graphs are then labelled."""
+    graphs: File | None = None
+    """A table with a row a graph, for the label and split columns."""

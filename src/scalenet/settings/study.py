@@ -3,29 +3,21 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    ValidationError,
-    create_model,
-    field_validator,
-    model_validator,
-)
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from scalenet.errors import InputError, unknown_name
-from scalenet.settings.base import Options
+from scalenet.settings.base import Options, first_mistake
 from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.graph_models import GraphSettings, ProtocolName
 from scalenet.settings.models import Settings
-from scalenet.settings.training import Metric
+from scalenet.settings.task import Metric
 
 DEFAULT_STORE = Path("scalenet-runs")
 MOST_SEEDS = 10_000
 SPLIT_SHARES = ("val_share", "test_share")
-METRICS: tuple[Metric, ...] = get_args(Metric)
 
 Outcome = Literal["confirmed", "refuted", "inconclusive"]
 Level = Annotated[float, Field(gt=0, lt=1)]
@@ -125,8 +117,9 @@ class Hypothesis(Options):
     """`beats` needs p below this; `at least matches` needs no deficit with p below this."""
     falsify: Level = 0.05
     """`beats` falls with p at or above this; `at least matches` to a deficit with p below it."""
-    margin: Level | None = None
-    """The largest deficit that still matches. If given, confirmation needs it ruled out."""
+    margin: Annotated[float, Field(gt=0)] | None = None
+    """The largest deficit that still matches, in the metric's units.
+    If given, confirmation needs it ruled out."""
     dataset: str | None = None
     """The one dataset that the claim is about; by default, each of them."""
     rationale: str = ""
@@ -174,7 +167,8 @@ class Study(Options):
     agreement: bool = False
     """For each pair of arms, also measure how often they predict the same class for a test node."""
     metric: Metric = "accuracy"
-    """The test score that is compared, and the validation score that choices are made for."""
+    """The test score that is compared, and the validation score that choices are made for. By
+    default, that of the datasets' task."""
     family: Literal["dataset", "study", "hypotheses"] = "dataset"
     """What is corrected together: one dataset's pairs, all pairs, or the hypotheses' pairs."""
     alpha: Level = 0.05
@@ -198,11 +192,10 @@ class Study(Options):
                 known = (tables.get(first["loc"][0], cls)).model_fields
                 prefix = where.removesuffix(str(first["loc"][-1]))
                 raise unknown_name("key", where, [prefix + key for key in known]) from None
-            reason = first["msg"].removeprefix("Value error, ")
-            reason += "" if reason.endswith((".", "?")) else "."
+            _, _, reason = first_mistake(error)
             raise InputError(f"{where}: {reason}" if where else reason) from None
 
-    @field_validator("datasets", "arms", mode="before")
+    @pydantic.field_validator("datasets", "arms", mode="before")
     @classmethod
     def _names_alone(cls, given: Any) -> Any:
         if isinstance(given, Mapping):
@@ -237,7 +230,8 @@ class Study(Options):
 
     def changed(self, **fields: Any) -> Self:
         """A checked copy with other values for some fields."""
-        return self.parse(**{**dict(self), **fields})
+        stated = {name: getattr(self, name) for name in self.model_fields_set}
+        return self.parse(**{**stated, **fields})
 
 
 def shared_options() -> type[Options]:
@@ -246,7 +240,7 @@ def shared_options() -> type[Options]:
     every = GraphSettings.model_fields | Settings.model_fields | shares | Handicaps.model_fields
     own = ("model", "protocol", "seed", "metric", "epochs")
     fields: dict[str, Any] = {n: (it.annotation, it) for n, it in every.items() if n not in own}
-    return create_model("SharedOptions", __base__=Options, **fields)
+    return pydantic.create_model("SharedOptions", __base__=Options, **fields)
 
 
 def _gather(given: Any, cls: type[Options], into: str) -> Any:

@@ -1,12 +1,11 @@
-"""Options of the training loop."""
+"""Options of the training loop, and of the models that search."""
 
 from typing import Literal
 
 from pydantic import Field
 
 from scalenet.settings.base import Options
-
-Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "average_precision"]
+from scalenet.settings.task import Metric
 
 
 class TrainSettings(Options):
@@ -25,7 +24,8 @@ class TrainSettings(Options):
     class_weight: float = Field(0, ge=0, le=1)
     """Weight each class in the loss by its frequency to minus this power: 1 balances them."""
     metric: Metric = "accuracy"
-    """The validation score that choices are made for."""
+    """The validation score that choices are made for. For a number the default is r2, and for
+    several labels macro_average_precision."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seed of the split, the first weights and the dropout masks."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -39,3 +39,18 @@ class BatchSettings(Options):
     """Nodes in a step, or 0 for the whole graph; by default memory decides. For graphs, 64."""
     fanout: int = Field(16, ge=1)
     """In a mini-batch of nodes, the most neighbours that a node reads in one hop."""
+
+
+Effort = Literal["quick", "standard", "thorough"]
+
+
+class AutoSettings(Options):
+    effort: Effort = "standard"
+    """For `auto`: how many models to try, and for how long."""
+    learn_from_val: bool = True
+    """For `auto` and its simple models: after selection, refit with the validation labels too."""
+
+
+class GridSettings(Options):
+    store: str = "scalenet-runs"
+    """For `grid`: the folder that keeps finished runs, so that a stopped search resumes."""

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from scalenet.settings.study import Study
+from scalenet.settings.task import METRICS
 from scalenet.study.comparisons import Comparison, Summary, known_median, paired_scores
-from scalenet.study.records import Run
+from scalenet.study.records import RunRecord
 from scalenet.study.registration import Registration
 from scalenet.study.verdicts import Verdict
 
@@ -16,7 +17,9 @@ _MATCHED_CAPACITY = 0.05
 _FEWEST_REPEATS = 5
 
 
-def about_registration(study: Study, record: Registration, runs: Sequence[Run]) -> Iterator[str]:
+def about_registration(
+    study: Study, record: Registration, runs: Sequence[RunRecord]
+) -> Iterator[str]:
     if record.changed:
         yield (
             f"The study has changed since it was first registered ({record.first_hash[:12]}, "
@@ -35,7 +38,7 @@ def about_registration(study: Study, record: Registration, runs: Sequence[Run]) 
 
 def about_results(
     study: Study,
-    runs: Sequence[Run],
+    runs: Sequence[RunRecord],
     summaries: Sequence[Summary],
     comparisons: Sequence[Comparison],
     verdicts: Sequence[Verdict],
@@ -56,7 +59,7 @@ def about_results(
         yield from (f"{dataset}: {line}" if len(study.datasets) > 1 else line for line in lines)
 
 
-def _failures(runs: Sequence[Run]) -> Iterator[str]:
+def _failures(runs: Sequence[RunRecord]) -> Iterator[str]:
     for (arm, error), count in Counter((r.model, r.error) for r in runs if r.error).items():
         yield f"{arm} failed on {count} of its runs, which its comparisons leave out. {error}"
     seeds = {run.seed for run in runs}
@@ -80,7 +83,7 @@ def _few_pairs(study: Study, dataset: str, pairs: Sequence[Comparison]) -> Itera
         )
 
 
-def _shared_splits(runs: Sequence[Run]) -> Iterator[str]:
+def _shared_splits(runs: Sequence[RunRecord]) -> Iterator[str]:
     seeds, splits = {run.seed for run in runs}, {run.pair for run in runs}
     if len(splits) < len(seeds):
         yield (
@@ -89,7 +92,7 @@ def _shared_splits(runs: Sequence[Run]) -> Iterator[str]:
         )
 
 
-def _at_the_prior(study: Study, dataset: str, runs: Sequence[Run]) -> Iterator[str]:
+def _at_the_prior(study: Study, dataset: str, runs: Sequence[RunRecord]) -> Iterator[str]:
     paired = paired_scores(study, runs, dataset)
     for arm in study.arms:
         done = [run for run in runs if run.model == arm and run.error is None]
@@ -101,7 +104,7 @@ def _at_the_prior(study: Study, dataset: str, runs: Sequence[Run]) -> Iterator[s
                     f"prior: its median accuracy is {accuracy:.3f}, and always answering the "
                     f"commonest class scores {prior:.3f}."
                 )
-        elif done:
+        elif done and study.metric in METRICS["classification"]:
             [scores] = paired.of(arm)
             repeats = int(np.sum(scores == np.median(scores)))
             if repeats >= max(_FEWEST_REPEATS, len(scores) / 3) and np.median(scores) < 1:
@@ -120,7 +123,7 @@ def _capacity(arms: Iterable[Summary]) -> Iterator[str]:
         )
 
 
-def _overlap(study: Study, runs: Sequence[Run], pairs: Sequence[Comparison]) -> Iterator[str]:
+def _overlap(study: Study, runs: Sequence[RunRecord], pairs: Sequence[Comparison]) -> Iterator[str]:
     tested = [(pair.p_bh, pair.p_nadeau_bengio) for pair in pairs if pair.n > 1]
     if not tested:
         return

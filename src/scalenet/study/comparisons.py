@@ -9,7 +9,7 @@ import numpy as np
 
 from scalenet.settings.study import Study
 from scalenet.study import statistics
-from scalenet.study.records import PairedScores, Run
+from scalenet.study.records import PairedScores, RunRecord
 
 ASSUMED_TEST_TO_TRAIN = 20 / 80
 
@@ -69,11 +69,11 @@ def find(comparisons: Iterable[Comparison], dataset: str, a: str, b: str) -> Com
     return None
 
 
-def paired_scores(study: Study, runs: Sequence[Run], dataset: str) -> PairedScores:
+def paired_scores(study: Study, runs: Sequence[RunRecord], dataset: str) -> PairedScores:
     return PairedScores((run for run in runs if run.dataset == dataset), study.metric, study.groups)
 
 
-def summarise(study: Study, runs: Sequence[Run]) -> list[Summary]:
+def summarise(study: Study, runs: Sequence[RunRecord]) -> list[Summary]:
     """A summary of each arm and group that has a finished run."""
     summaries = []
     for dataset, entry in study.datasets.items():
@@ -105,7 +105,7 @@ def summarise(study: Study, runs: Sequence[Run]) -> list[Summary]:
     return summaries
 
 
-def compare_pairs(study: Study, runs: Sequence[Run]) -> list[Comparison]:
+def compare_pairs(study: Study, runs: Sequence[RunRecord]) -> list[Comparison]:
     """Test every pair of the stated family, and correct each family's p-values together."""
     families: dict[str | None, list[Comparison | None]] = {}
     for dataset in study.datasets:
@@ -146,7 +146,7 @@ def _pairs(study: Study, dataset: str) -> list[tuple[str, str]]:
     return list(once.values())
 
 
-def _agreement(runs: Sequence[Run], a: str, b: str) -> float | None:
+def _agreement(runs: Sequence[RunRecord], a: str, b: str) -> float | None:
     first, second = (
         {run.seed: run.predictions for run in runs if run.model == arm and run.predictions}
         for arm in (a, b)
@@ -166,7 +166,7 @@ def _compare(
     first, second = paired.of(a, b)
     if not len(first):
         return None
-    gaps = statistics.differences(first, second)
+    gaps = paired.gaps(a, b)
     p_raw = statistics.wilcoxon(gaps)
     return Comparison(
         dataset=dataset,
@@ -182,6 +182,6 @@ def _compare(
         rank_biserial=statistics.rank_biserial(gaps),
         median_difference=float(np.median(gaps)),
         sign_effect=statistics.sign_effect(gaps),
-        difference_of_medians=float(np.median(first) - np.median(second)),
+        difference_of_medians=float(paired.sign * (np.median(first) - np.median(second))),
         agreement=agreement,
     )

@@ -9,14 +9,14 @@ from typing import Any
 from scalenet.errors import InputError, unknown_name
 from scalenet.io.datasets import DATASETS
 from scalenet.io.download import cache_folder
+from scalenet.runs.store import PACKAGE
 from scalenet.settings.base import Options
-from scalenet.settings.graph_reading import GroupSettings
-from scalenet.settings.reading import ReadSettings
+from scalenet.settings.reading import GroupSettings, ReadSettings
 from scalenet.settings.study import Dataset, Study
 
 READING_OPTIONS = (*ReadSettings.model_fields, *GroupSettings.model_fields)
 FILE_OPTIONS = ("nodes", "tokens", "graphs")
-BUNDLED = {file.stem: file for file in sorted(Path(__file__).with_name("bundled").glob("*.toml"))}
+BUNDLED = {file.stem: file for file in sorted((PACKAGE / "paper" / "bundled").glob("*.toml"))}
 
 
 def find_study(source: str | PathLike[str]) -> Path:

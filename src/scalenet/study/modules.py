@@ -27,11 +27,11 @@ class UserModule:
     _pinned: dict[Path, str] = field(default_factory=dict)
     """The digests of its files when its fingerprint was taken."""
 
-    def __call__(self, n_features: int, n_classes: int) -> nn.Module:
+    def __call__(self, n_features: int, n_outputs: int) -> nn.Module:
         for file, digest in self._pinned.items():
             if file.is_file() and files_digest([file]) != digest:
                 raise InputError(f"{file} differs from what it was when the study started.")
-        module = self._constructor()(n_features, n_classes, **self.arguments)
+        module = self._constructor()(n_features, n_outputs, **self.arguments)
         if not isinstance(module, nn.Module):
             raise InputError(f"The arm gave a {type(module).__name__}, not a torch module.")
         return module
@@ -41,7 +41,7 @@ class UserModule:
         if isinstance(self.source, nn.Module):
             raise InputError(
                 "Each run needs new weights, so give a module's class or a function "
-                "(n_features, n_classes) that builds it, not an instance."
+                "(n_features, n_outputs) that builds it, not an instance."
             )
         unknowable = [uuid4().hex]
         if not isinstance(self.source, str):

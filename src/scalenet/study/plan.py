@@ -12,18 +12,17 @@ from scalenet.graph import Graph
 from scalenet.graph_set import GraphSet
 from scalenet.io.graph_sets import is_graph_set, read_graph_set
 from scalenet.io.read import read_graph
-from scalenet.runs.runner import Task, run_tasks
+from scalenet.run import Run
+from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Outcome, Store, json_digest
-from scalenet.settings.graph_reading import GroupSettings
+from scalenet.settings.reading import GroupSettings
 from scalenet.settings.study import SPLIT_SHARES, Arm, Dataset, Study, shared_options
+from scalenet.settings.task import METRICS, check_metric
+from scalenet.study.arm_runs import ArmRuns
 from scalenet.study.definition import FILE_OPTIONS
-from scalenet.study.graph_jobs import GraphJobs
-from scalenet.study.jobs import stored_split
 from scalenet.study.modules import UserModule
-from scalenet.study.node_jobs import NodeJobs
-from scalenet.study.records import Run
+from scalenet.study.records import RunRecord
 from scalenet.train.device import has_gpu
-from scalenet.train.model import Progress
 
 _SET_BY_THE_STUDY = {"seed": "seeds", "split_index": "seeds", "metric": "metric"}
 _OF_THE_SPLIT = (*SPLIT_SHARES, "imbalance")
@@ -34,13 +33,13 @@ class _Entry:
     dataset: str
     arm: str
     splits: dict[int, int | None]
-    """The stored split of each of the task's seeds."""
-    task: Task
+    """The stored split of each of the job's seeds."""
+    job: Job
     candidate: str | None
 
     @property
     def digest(self) -> str:
-        return json_digest(self.task.key)
+        return json_digest(self.job.key)
 
 
 _Candidates: TypeAlias = list[list[_Entry]]
@@ -52,7 +51,10 @@ class Plan:
         """Paths in the study start from `folder`. No arm need take the options in `spare`."""
         if not study.datasets or not study.arms:
             raise InputError("Name a study, or give --datasets and --models, or give --scores.")
-        self._study, self._folder = study, folder
+        data = {name: _read(name, entry, folder) for name, entry in study.datasets.items()}
+        if "metric" not in study.model_fields_set:
+            study = study.changed(metric=METRICS[next(iter(data.values())).task][0])
+        self.study = study
         self._modules = {}
         for name, arm in study.arms.items():
             if arm.module is not None:
@@ -60,7 +62,7 @@ class Plan:
                     factory = UserModule(arm.module, arm.arguments, folder)
                     self._modules[name] = factory, factory.fingerprint()
         self._taken: set[str] = set()
-        self._arms = [arm for name in study.datasets for arm in self._arms_on(name)]
+        self._arms = [arm for name in study.datasets for arm in self._arms_on(name, data[name])]
         holders: list[Study | Dataset] = [study, *study.datasets.values()]
         tables = [table for it in holders for table in (it.training, *it.search.values())]
         shared = {option for table in tables for option in table}
@@ -73,17 +75,17 @@ class Plan:
 
     def digest(self) -> str:
         """Equal for two plans that train the same runs."""
-        return json_digest([it.task.key for arm in self._arms for entries in arm for it in entries])
+        return json_digest([it.job.key for arm in self._arms for entries in arm for it in entries])
 
-    def run(self, store: Path, workers: int | None, progress: Progress | None) -> list[Run]:
+    def run(self, store: Path, workers: int | None, run: Run) -> list[RunRecord]:
         outcomes: dict[str, Outcome] = {}
 
         def complete(entries: list[_Entry]) -> None:
             # Arms or candidates that come to the same settings share one run.
-            tasks = {it.digest: it.task for it in entries if it.digest not in outcomes}
-            if tasks:
-                found = run_tasks(list(tasks.values()), Store(store), workers, progress)
-                outcomes.update(zip(tasks, found, strict=True))
+            jobs = {it.digest: it.job for it in entries if it.digest not in outcomes}
+            if jobs:
+                found = run_jobs(list(jobs.values()), Store(store), run, workers)
+                outcomes.update(zip(jobs, found, strict=True))
 
         def validation(entries: list[_Entry]) -> Any:
             result = outcomes[entries[0].digest].result
@@ -93,47 +95,44 @@ class Plan:
         best = (max(arm, key=validation) if len(arm) > 1 else arm[0] for arm in self._arms)
         chosen = [entry for entries in best for entry in entries]
         complete(chosen)
-        runs = [run for entry in chosen for run in self._runs_of(entry, outcomes[entry.digest])]
-        if all(run.error for run in runs):
+        runs = [it for entry in chosen for it in self._runs_of(entry, outcomes[entry.digest])]
+        if all(it.error for it in runs):
             raise InputError(f"Every run failed, the first ({runs[0].model}) with {runs[0].error}")
         return runs
 
-    def _arms_on(self, dataset: str) -> Iterator[_Candidates]:
-        entry = self._study.datasets[dataset]
-        protocol = entry.protocol or self._study.protocol
-        data = _read(dataset, entry, self._folder)
+    def _arms_on(self, dataset: str, data: Graph | GraphSet) -> Iterator[_Candidates]:
+        entry = self.study.datasets[dataset]
+        protocol = entry.protocol or self.study.protocol
         with _about(f"The dataset {dataset!r}"):
-            jobs = (
-                GraphJobs(data, protocol)
-                if isinstance(data, GraphSet)
-                else NodeJobs(data, protocol, self._study.agreement)
-            )
-            search = self._study.search | entry.search
+            runs = ArmRuns(data, protocol, self.study.agreement)
+            check_metric(self.study.metric, data.task)
+            search = self.study.search | entry.search
             if fixed := [it for it in _OF_THE_SPLIT if any(it in each for each in search.values())]:
                 raise InputError(f"Arms share their splits, so {fixed[0]!r} cannot be searched.")
-            if isinstance(data, GraphSet) and (search or self._study.agreement):
-                raise InputError("'search' and 'agreement' are for node classification.")
-        for name, arm in self._study.arms.items():
+            if protocol and search:
+                raise InputError(
+                    f"The protocol {protocol!r} has no validation labels to search by."
+                )
+        for name, arm in self.study.arms.items():
             module, code = self._modules.get(name, (None, None))
             with _about(f"The arm {name!r} on {dataset!r}"):
                 candidates: _Candidates = []
                 for candidate in search if search and arm.search else [None]:
-                    shared = self._study.training | entry.training | search.get(candidate or "", {})
-                    options, entries = self._options(name, arm, shared, jobs), []
-                    for job in jobs.of_arm(options, module, entry.seeds or self._study.seeds):
-                        key = {"data": jobs.digest, "module": code, "settings": job.settings}
-                        task = Task({**key, "seeds": job.seeds, "gpu": has_gpu()}, job.call)
-                        splits = {seed: stored_split(data, seed) for seed in job.seeds}
-                        entries.append(_Entry(dataset, name, splits, task, candidate))
+                    shared = self.study.training | entry.training | search.get(candidate or "", {})
+                    options, entries = self._options(name, arm, shared, runs), []
+                    for job in runs.jobs(options, module, entry.seeds or self.study.seeds):
+                        job = replace(job, key={**job.key, "module": code, "gpu": has_gpu()})
+                        splits = {seed: runs.stored_split(seed) for seed in job.key["seeds"]}
+                        entries.append(_Entry(dataset, name, splits, job, candidate))
                     candidates.append(entries)
             yield candidates
 
     def _options(
-        self, name: str, arm: Arm, shared: dict[str, Any], jobs: NodeJobs | GraphJobs
+        self, name: str, arm: Arm, shared: dict[str, Any], runs: ArmRuns
     ) -> dict[str, Any]:
         """The arm's own options, over the shared ones that it takes."""
         model = (arm.model or name) if arm.module is None else None
-        takes = jobs.options_of(model)
+        takes = runs.options_of(model)
         self._taken |= takes
         for option, key in _SET_BY_THE_STUDY.items():
             if option in shared | arm.options:
@@ -142,15 +141,17 @@ class Plan:
             if option in arm.options:
                 raise InputError(f"Arms share their splits, so {option!r} goes under 'training'.")
         options = {option: shared[option] for option in shared if option in takes} | arm.options
-        return options | {"metric": self._study.metric} | ({"model": model} if model else {})
+        return options | {"metric": self.study.metric} | ({"model": model} if model else {})
 
-    def _runs_of(self, entry: _Entry, outcome: Outcome) -> Iterator[Run]:
-        count, metric = len(entry.splits), self._study.metric
+    def _runs_of(self, entry: _Entry, outcome: Outcome) -> Iterator[RunRecord]:
+        count, metric = len(entry.splits), self.study.metric
         results: list[dict[str, Any]] = outcome.result or [{"error": outcome.error}] * count
         for (seed, split), found in zip(entry.splits.items(), results, strict=True):
             if outcome.result and metric not in found["scores"]:
                 found = {**found, "error": f"Its test labels give no {metric}."}
-            run = Run(entry.dataset, entry.arm, seed, split, **found, candidate=entry.candidate)
+            run = RunRecord(
+                entry.dataset, entry.arm, seed, split, **found, candidate=entry.candidate
+            )
             seconds = outcome.seconds / count
             yield replace(run, seconds=seconds, finished=outcome.finished, reused=outcome.reused)
 

@@ -7,11 +7,12 @@ from statistics import fmean
 
 import numpy as np
 
-from scalenet.study.statistics import Scores
+from scalenet.settings.task import sign
+from scalenet.study.statistics import Scores, differences
 
 
 @dataclass(frozen=True)
-class Run:
+class RunRecord:
     """One arm trained once. What scores made elsewhere do not tell is None."""
 
     dataset: str
@@ -54,13 +55,17 @@ class PairedScores:
     """One dataset's scores: for each arm or group, one number a pair."""
 
     def __init__(
-        self, runs: Iterable[Run], metric: str, groups: Mapping[str, Sequence[str]]
+        self, runs: Iterable[RunRecord], metric: str, groups: Mapping[str, Sequence[str]]
     ) -> None:
-        self._groups = groups
+        self._groups, self.sign = groups, sign(metric)
         self._runs: dict[str, dict[tuple[int, int], float]] = defaultdict(dict)
         for run in runs:
             if run.error is None:
                 self._runs[run.model][run.pair, run.seed] = run.scores[metric]
+
+    def gaps(self, a: str, b: str) -> Scores:
+        """Positive where `a` did better, which for an error is where it is lower."""
+        return self.sign * differences(*self.of(a, b)) + 0.0
 
     def of(self, *names: str) -> list[Scores]:
         """Each name's scores on the seeds that all of them finished.

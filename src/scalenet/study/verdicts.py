@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from scalenet.settings.study import Hypothesis, Outcome, Study
 from scalenet.study import statistics
 from scalenet.study.comparisons import Comparison, find, paired_scores
-from scalenet.study.records import Run
+from scalenet.study.records import RunRecord
 from scalenet.study.statistics import Equivalence
 
 DEFAULT_MARGIN = 0.01
@@ -33,7 +33,9 @@ class Conclusion:
     applies: bool
 
 
-def judge(study: Study, runs: Sequence[Run], comparisons: Sequence[Comparison]) -> list[Verdict]:
+def judge(
+    study: Study, runs: Sequence[RunRecord], comparisons: Sequence[Comparison]
+) -> list[Verdict]:
     verdicts = []
     for dataset in study.datasets:
         paired = paired_scores(study, runs, dataset)
@@ -45,7 +47,7 @@ def judge(study: Study, runs: Sequence[Run], comparisons: Sequence[Comparison]) 
             elif hypothesis.claim == "beats":
                 verdicts.append(Verdict(*about, *_beats(hypothesis, comparison), comparison.p_bh))
             else:
-                gaps = statistics.differences(*paired.of(hypothesis.a, hypothesis.b))
+                gaps = paired.gaps(hypothesis.a, hypothesis.b)
                 test = statistics.equivalence(gaps, hypothesis.margin or DEFAULT_MARGIN)
                 found = _matches(hypothesis, comparison, test)
                 verdicts.append(Verdict(*about, *found, comparison.p_bh, test))

@@ -1,1 +1,1 @@
-"""The training loop, its sources of batches, and metrics."""
+"""The training loop and its sources of batches."""

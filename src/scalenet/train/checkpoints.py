@@ -1,40 +1,25 @@
 """Saving long trainings as they go, so that the same fit, run again, takes up where it stopped."""
 
-import hashlib
 import json
 import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
-import numpy as np
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from scalenet.io.atomic import check_writable, staged
-from scalenet.train.model import NodeData
-from scalenet.train.ranks import current_ranks
+from scalenet.run import CheckpointFolder, Run, by_default
+from scalenet.train.ranks import Ranks
 
 Snapshot = tuple[list[Tensor], Any]
 """Tensors, and JSON values."""
-
-
-@dataclass(frozen=True)
-class _Folder:
-    path: Path
-    seconds: float
-    used: set[Path] = field(default_factory=set)
-
-
-_FOLDER: ContextVar[_Folder | None] = ContextVar("checkpoints", default=None)
 
 
 @contextmanager
@@ -44,13 +29,10 @@ def checkpoints(folder: str | os.PathLike[str], seconds: float = 60) -> Iterator
     If the block is cut short, running it again resumes each network whose data and options are
     the same, and gives the same model. When it ends well, its files are removed.
     """
-    kept = _Folder(Path(folder), seconds)
+    kept = CheckpointFolder(Path(folder), seconds)
     check_writable(kept.path / "checkpoint", overwrite=True)
-    token = _FOLDER.set(kept)
-    try:
+    with by_default(checkpoints=kept):
         yield
-    finally:
-        _FOLDER.reset(token)
     for file in kept.used:
         file.unlink(missing_ok=True)
     if kept.used:
@@ -59,12 +41,12 @@ def checkpoints(folder: str | os.PathLike[str], seconds: float = 60) -> Iterator
 
 
 class Checkpoint:
-    """The file of one training, if it runs under `checkpoints`. Only the first rank touches it."""
+    """The file of one training, if its run keeps checkpoints. Only the first rank touches it."""
 
-    def __init__(self, name: Callable[[], str], generator: torch.Generator) -> None:
+    def __init__(self, run: Run, name: Callable[[], str], generator: torch.Generator) -> None:
         """`name` reads all the data, so it is called only when there is a file to find or write."""
-        self._ranks = current_ranks()
-        self._folder = _FOLDER.get() if self._ranks.rank == 0 else None
+        self._ranks = Ranks(run.process_group)
+        self._folder = run.checkpoints if self._ranks.rank == 0 else None
         self._name, self._generator = name, generator
         self._since, self._written = monotonic(), False
         self.resumed = False
@@ -103,25 +85,7 @@ class Checkpoint:
             warnings.warn(f"Training goes on without a checkpoint: {error}", stacklevel=2)
         self._since, self._written = monotonic(), True
 
-    def _file(self, folder: _Folder) -> Path:
+    def _file(self, folder: CheckpointFolder) -> Path:
         file = folder.path / f"{self._name()}.checkpoint"
         folder.used.add(file)
         return file
-
-
-def fingerprint(data: NodeData, *decisive: Any) -> str:
-    """The SHA-256 of the data, and of arrays and JSON values."""
-    digest = hashlib.sha256()
-
-    def add(*values: Any) -> None:
-        for value in values:
-            if isinstance(value, csr_array):
-                add(value.shape, value.indptr, value.indices, value.data)
-            elif isinstance(value, np.ndarray):
-                add(value.shape)
-                digest.update(np.ascontiguousarray(value).data)
-            else:
-                digest.update(json.dumps(value, sort_keys=True).encode())
-
-    add(data.adjacency, data.features, data.labels, data.n_classes, *decisive)
-    return digest.hexdigest()

@@ -1,8 +1,6 @@
 """How much memory a network will take on a graph, worked out before any is taken."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -25,25 +23,8 @@ _TABLES_OF_LOGITS = 4
 _TABLES_AN_INPUT = {"sum": 0, "max": 1, "cat": 2, "lstm": 24, "last": 0}
 
 
-_MAY_ADAPT = ContextVar("may adapt to memory", default=True)
-
-
-@contextmanager
-def whatever_the_memory() -> Iterator[None]:
-    """Within this block a lack of memory is an error, and never changes how a network trains."""
-    token = _MAY_ADAPT.set(False)
-    try:
-        yield
-    finally:
-        _MAY_ADAPT.reset(token)
-
-
-def may_adapt() -> bool:
-    return _MAY_ADAPT.get()
-
-
 def training_bytes(
-    network: Network, chains: Sequence[Chain], features: Features, n_classes: int
+    network: Network, chains: Sequence[Chain], features: Features, n_outputs: int
 ) -> int:
     """The peak of an epoch on the whole graph, beyond the data itself, if every node is wanted."""
     settings, device = network.settings, next(network.parameters()).device
@@ -52,7 +33,7 @@ def training_bytes(
     a_layer += count * _TABLES_AN_INPUT[settings.comb1] + _TABLES_AN_INPUT[settings.comb2]
     # After the first layer, each matrix's gathered rows are kept for the gradient.
     tables = settings.layers * a_layer + (settings.layers - 1) * count + _TABLES_IN_PASSING
-    cells = n_nodes * (tables * network.parts * settings.hidden + _TABLES_OF_LOGITS * n_classes)
+    cells = n_nodes * (tables * network.parts * settings.hidden + _TABLES_OF_LOGITS * n_outputs)
     if isinstance(features, np.ndarray) and can_hold(features.size, device):
         cells += (count - 1) * features.size
     if device.type != "cpu":

@@ -1,4 +1,4 @@
-"""Training a graph network on shuffled batches of graphs."""
+"""Feeding a graph network batches of graphs."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -6,102 +6,80 @@ from dataclasses import replace
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from scalenet.graph import Indices
 from scalenet.nn.graph_network import GraphNetwork
-from scalenet.ops.graph_batch import SparseBatch
+from scalenet.ops.graph_batch import GraphBatch
 from scalenet.ops.graph_blocks import GraphBlocks
+from scalenet.ops.operator import precision_of
 from scalenet.scales.expression import DIRECTIONS
-from scalenet.scales.laplacian import step_matrix
-from scalenet.scales.matrix import Scales
-from scalenet.settings.graph_models import graph_entry
-from scalenet.settings.network import MatrixSettings
-from scalenet.train.graph_model import GraphData
+from scalenet.tasks.target import Examples
 from scalenet.train.loop import Validation
-from scalenet.train.metrics import class_weights, score
+from scalenet.train.objective import Objective
+from scalenet.view import View
 
 _GRAPHS_SCORED_AT_ONCE = 512
 
 
-def blocks_for(network: GraphNetwork, data: GraphData) -> GraphBlocks:
+class GraphBatches:
     """The matrices that the network asks for, built once for all of the graphs."""
-    settings, edges = network.settings, data.adjacency
-    if "direction" in graph_entry(settings.model).options:
-        edges = Scales(edges, MatrixSettings()).built(DIRECTIONS[settings.direction])
-    matrices = {str(name): step_matrix(edges, name) for name in network.matrices}
-    blocks = GraphBlocks.of_nodes(data.features, data.offsets, matrices)
-    blocks = blocks.merged() if network.merges else blocks
-    precision = np.float64 if next(network.parameters()).dtype == torch.float64 else np.float32
-    return replace(blocks, matrices={k: m.astype(precision) for k, m in blocks.matrices.items()})
+
+    def __init__(self, network: GraphNetwork, view: View) -> None:
+        assert view.offsets is not None
+        self.network, self.like, self._muted = network, next(network.parameters()), view.muted
+        settings, edges = network.settings, view.adjacency
+        if "direction" in settings.entry.options:
+            edges = view.scales.built(DIRECTIONS[settings.direction])
+        blocks = GraphBlocks.of_nodes(view.features, view.offsets, network.matrices(edges))
+        blocks = blocks.merged() if network.merges else blocks
+        precision = precision_of(self.like)
+        matrices = {name: matrix.astype(precision) for name, matrix in blocks.matrices.items()}
+        self.blocks = replace(blocks, matrices=matrices)
+
+    def batch(self, graphs: Indices) -> GraphBatch:
+        return GraphBatch(self.blocks.take(graphs), self.like, self._muted)
+
+    def for_scoring(self, graphs: Indices) -> Iterator[GraphBatch]:
+        """These may be larger than those of training."""
+        most = max(_GRAPHS_SCORED_AT_ONCE, self.network.settings.batch_size)
+        return map(self.batch, _cut(graphs, most))
+
+    @torch.no_grad()
+    def outputs(self, batches: Iterable[GraphBatch]) -> Tensor:
+        self.network.eval()
+        return torch.cat([self.network(batch) for batch in batches])
 
 
-def batches(network: GraphNetwork, blocks: GraphBlocks, order: Indices) -> Iterator[SparseBatch]:
-    """Batches for scoring, which may be larger than those of training."""
-    for chosen in _cut(order, max(_GRAPHS_SCORED_AT_ONCE, network.settings.batch_size)):
-        yield _batch(network, blocks, chosen)
+class ShuffledGraphs(GraphBatches):
+    """The `Batches` of a training."""
+
+    def __init__(self, network: GraphNetwork, view: View, val: Examples) -> None:
+        super().__init__(network, view)
+        self._train = Objective(view.target, view.known, network.settings, self.like)
+        self._val = Objective(view.target, val, network.settings, self.like)
+        self._orders = shuffles(len(self._train), network.settings.seed)
+        self._val_batches = list(self.for_scoring(val.rows)) if len(val) else []
+
+    def losses(self) -> Iterator[Tensor]:
+        self.network.train()
+        for chosen in _cut(next(self._orders), self.network.settings.batch_size):
+            batch = self.batch(self._train.rows[chosen])
+            # Batch norm cannot take statistics from one node.
+            if self.network.training != (several := len(batch.x) > 1):
+                self.network.train(several)
+            yield self._train.loss(self.network(batch), chosen)
+
+    def validate(self) -> Validation | None:
+        return self._val.validation(self.outputs(self._val_batches)) if self._val else None
 
 
-@torch.no_grad()
-def logits_of(network: GraphNetwork, parts: Iterable[SparseBatch]) -> Tensor:
-    network.eval()
-    return torch.cat([network(batch) for batch in parts])
-
-
-def shuffles(train: Indices, seed: int) -> Iterator[Indices]:
+def shuffles(count: int, seed: int) -> Iterator[Indices]:
     """The order of the training graphs in each epoch."""
     generator = np.random.default_rng(seed)
     while True:
-        yield generator.permutation(train)
-
-
-class MiniBatches:
-    """A `Task`."""
-
-    def __init__(
-        self, network: GraphNetwork, data: GraphData, train: Indices, val: Indices
-    ) -> None:
-        self._network, self._settings = network, network.settings
-        self._blocks = blocks_for(network, data)
-        self._orders = shuffles(train, self._settings.seed)
-        weight = next(network.parameters())
-        self._labels = torch.as_tensor(data.labels, device=weight.device)
-        weights = class_weights(data.labels[train], data.n_classes, self._settings.class_weight)
-        self._weights = torch.as_tensor(weights / weights[data.labels[train]].mean()).to(weight)
-        self._val = val
-        self._val_batches = list(batches(network, self._blocks, val)) if len(val) else []
-
-    def losses(self) -> Iterator[Tensor]:
-        self._network.train()
-        for chosen in _cut(next(self._orders), self._settings.batch_size):
-            batch = _batch(self._network, self._blocks, chosen)
-            # Batch norm cannot take statistics from one node.
-            if self._network.training != (several := len(batch.x) > 1):
-                self._network.train(several)
-            yield self._loss(self._network(batch), chosen)
-
-    def validate(self) -> Validation | None:
-        if not len(self._val):
-            return None
-        logits = self.val_logits()
-        labels, probabilities = self._labels[self._val].cpu(), logits.softmax(1).cpu()
-        merit = score(self._settings.metric, labels.numpy(), probabilities.numpy())
-        return Validation(self._loss(logits, self._val).item(), merit)
-
-    def val_logits(self) -> Tensor:
-        return logits_of(self._network, self._val_batches)
-
-    def _loss(self, logits: Tensor, chosen: Indices) -> Tensor:
-        # Not the weighted mean, which cancels the weights in a batch of one class.
-        labels = self._labels[chosen]
-        return cross_entropy(logits, labels, self._weights, reduction="sum") / len(chosen)
+        yield generator.permutation(count)
 
 
 def _cut(order: Indices, most: int) -> list[Indices]:
     """Equal parts, so that the last step does not rest on a graph or two."""
     return np.array_split(order, -(-len(order) // most))
-
-
-def _batch(network: GraphNetwork, blocks: GraphBlocks, chosen: Indices) -> SparseBatch:
-    weight = next(network.parameters())
-    return SparseBatch(blocks.take(chosen), weight.dtype, weight.device)

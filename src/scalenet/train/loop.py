@@ -5,25 +5,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Protocol, Self
 
-import torch
 from torch import Tensor, nn
 
 from scalenet.errors import InputError
+from scalenet.run import Progress
 from scalenet.settings.training import TrainSettings
 from scalenet.train.adam import Adam
 from scalenet.train.checkpoints import Checkpoint, Snapshot
-from scalenet.train.model import Progress
 
 # A loss counts as lower only by this share, as in torch's ReduceLROnPlateau.
 _PLATEAU_THRESHOLD = 1e-4
+_CHECKPOINTED = ("learning_rate", "over", "_lowest_loss", "_waited", "_best_rank")
 
 
 class Validation(NamedTuple):
     loss: float
     score: float
+    """Higher is better, so an error is negated."""
 
 
-class Task(Protocol):
+class Batches(Protocol):
     """A source of batches. It puts its module in training or evaluation mode as needed."""
 
     def losses(self) -> Iterator[Tensor]:
@@ -54,7 +55,7 @@ class History:
 
 def train(
     module: nn.Module,
-    task: Task,
+    batches: Batches,
     settings: TrainSettings,
     progress: Progress | None = None,
     schedule: Sequence[float] | None = None,
@@ -64,65 +65,76 @@ def train(
 
     A `schedule` gives each epoch's learning rate, in place of the settings' epochs and plateau.
     """
-    run = _Run(module, settings)
+    training = _Training(module, settings)
     if checkpoint and (saved := checkpoint.load(next(module.parameters()).device)):
-        run.resume(saved)
-    history = run.history
+        training.resume(saved)
+    history = training.history
     epochs = settings.epochs if schedule is None else len(schedule)
-    while not run.over:
+    while not training.over:
         epoch = len(history.losses) + 1
-        learning_rate = run.plateau.learning_rate if schedule is None else schedule[epoch - 1]
+        learning_rate = training.learning_rate if schedule is None else schedule[epoch - 1]
         history.learning_rates.append(learning_rate)
-        history.losses.append(_run_epoch(task, run.optimiser, learning_rate, epoch))
+        history.losses.append(_run_epoch(batches, training.optimiser, learning_rate, epoch))
         if progress:
             progress("Training", epoch, epochs)
-        run.observe(task.validate(), epoch)
-        run.over = epoch == epochs or epoch - history.best_epoch >= settings.patience
+        training.observe(batches.validate(), epoch)
+        training.over = epoch == epochs or epoch - history.best_epoch >= settings.patience
         if checkpoint:
-            checkpoint.offer(run.snapshot, last=run.over)
-    run.best.restore()
+            checkpoint.offer(training.snapshot, last=training.over)
+    training.restore_best()
     module.eval()
     return history
 
 
-class _Run:
+class _Training:
     """Everything that passes from one epoch to the next."""
 
     def __init__(self, module: nn.Module, settings: TrainSettings) -> None:
-        self.optimiser = Adam(module.parameters(), settings.weight_decay)
-        self.history, self.plateau, self.best = (
-            History(),
-            _Plateau(settings),
-            _Best(module, settings),
-        )
-        self.over = False
-        self._live = [*module.state_dict().values(), *self.optimiser.state()]
+        self.optimiser, self._settings = Adam(module.parameters(), settings.weight_decay), settings
+        self.history, self.learning_rate, self.over = History(), settings.learning_rate, False
+        self._lowest_loss, self._waited, self._best_rank = math.inf, 0, [-math.inf]
+        self._weights = list(module.state_dict().values())
+        self._best: list[Tensor] = []
 
     def observe(self, validation: Validation | None, epoch: int) -> None:
-        if validation is not None:
-            _require_finite(validation.loss, epoch)
-            self.history.validations.append(validation)
-            self.plateau.observe(validation.loss)
-        if validation is None or self.best.offer(validation):
+        if validation is None:
+            self.history.best_epoch = epoch
+            return
+        _require_finite(validation.loss, epoch)
+        self.history.validations.append(validation)
+        self._waited += 1
+        if validation.loss < self._lowest_loss * (1 - _PLATEAU_THRESHOLD):
+            self._lowest_loss, self._waited = validation.loss, 0
+        elif self._waited > self._settings.plateau:
+            self.learning_rate, self._waited = self.learning_rate / 2, 0
+        # A score is undefined when, say, ROC AUC meets one class; the loss then decides.
+        undefined = math.isnan(validation.score)
+        tie_break = -validation.loss if self._settings.ties == "loss" or undefined else 0
+        if (rank := [0 if undefined else validation.score, tie_break]) > self._best_rank:
+            self._best_rank, self._best = rank, [tensor.clone() for tensor in self._weights]
             self.history.best_epoch = epoch
 
+    def restore_best(self) -> None:
+        _copy_into(self._weights, self._best)
+
     def snapshot(self) -> Snapshot:
-        values = asdict(self.history), vars(self.plateau), self.best.rank, self.over
-        return [*self._live, *self.best.copies], values
+        values = asdict(self.history), {name: getattr(self, name) for name in _CHECKPOINTED}
+        return [*self._weights, *self.optimiser.state(), *self._best], values
 
-    @torch.no_grad()
     def resume(self, snapshot: Snapshot) -> None:
-        tensors, (history, plateau, rank, self.over) = snapshot
-        for tensor, saved in zip(self._live, tensors, strict=False):
-            tensor.copy_(saved)
-        self.best.copies, self.best.rank = tensors[len(self._live) :], tuple(rank)
-        self.history = History.from_json(history)
-        vars(self.plateau).update(plateau)
+        (tensors, (history, values)), live = snapshot, [*self._weights, *self.optimiser.state()]
+        _copy_into(live, tensors)
+        vars(self).update(values, history=History.from_json(history), _best=tensors[len(live) :])
 
 
-def _run_epoch(task: Task, optimiser: Adam, learning_rate: float, epoch: int) -> float:
+def _copy_into(tensors: list[Tensor], sources: list[Tensor]) -> None:
+    for tensor, source in zip(tensors, sources, strict=False):
+        tensor.copy_(source)
+
+
+def _run_epoch(batches: Batches, optimiser: Adam, learning_rate: float, epoch: int) -> float:
     total, steps = 0.0, 0
-    for loss in task.losses():
+    for loss in batches.losses():
         total, steps = total + loss.item(), steps + 1
         _require_finite(total, epoch)
         if loss.requires_grad:
@@ -137,43 +149,3 @@ def _require_finite(loss: float, epoch: int) -> None:
             f"Training stopped in epoch {epoch}: the loss is {loss}. Lower the learning rate, "
             "normalise the matrices, or look for very large feature values."
         )
-
-
-class _Plateau:
-    """Halves the learning rate when the validation loss has stopped falling."""
-
-    def __init__(self, settings: TrainSettings) -> None:
-        self.learning_rate = settings.learning_rate
-        self._patience, self._lowest, self._waited = settings.plateau, math.inf, 0
-
-    def observe(self, loss: float) -> None:
-        self._waited += 1
-        if loss < self._lowest * (1 - _PLATEAU_THRESHOLD):
-            self._lowest, self._waited = loss, 0
-        elif self._waited > self._patience:
-            self.learning_rate, self._waited = self.learning_rate / 2, 0
-
-
-class _Best:
-    """Holds a copy of the best weights so far."""
-
-    def __init__(self, module: nn.Module, settings: TrainSettings) -> None:
-        self._live = list(module.state_dict().values())
-        self.copies: list[Tensor] = []
-        self._loss_breaks_ties = settings.ties == "loss"
-        self.rank = (-math.inf, -math.inf)
-
-    def offer(self, validation: Validation) -> bool:
-        # A score is undefined when, say, ROC AUC meets one class; the loss then decides.
-        undefined = math.isnan(validation.score)
-        tie_break = -validation.loss if self._loss_breaks_ties or undefined else 0
-        rank = (0 if undefined else validation.score, tie_break)
-        if rank <= self.rank:
-            return False
-        self.rank, self.copies = rank, [tensor.clone() for tensor in self._live]
-        return True
-
-    @torch.no_grad()
-    def restore(self) -> None:
-        for tensor, copy in zip(self._live, self.copies, strict=False):
-            tensor.copy_(copy)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from scalenet.errors import InputError
 from scalenet.graph import Indices
@@ -14,10 +13,11 @@ from scalenet.nn.network import Network
 from scalenet.ops.sampling import Sampler
 from scalenet.scales.chain import Chain
 from scalenet.settings.models import Settings
+from scalenet.tasks.target import Examples
 from scalenet.train.loop import Validation
-from scalenet.train.metrics import class_weights, score
-from scalenet.train.model import NodeData
-from scalenet.train.ranks import current_ranks
+from scalenet.train.objective import Objective
+from scalenet.train.ranks import Ranks
+from scalenet.view import View
 
 # An epoch stays short on a graph of any size, so that patience and plateau keep their meaning.
 _MOST_STEPS_AN_EPOCH = 16
@@ -26,7 +26,7 @@ _NODES_A_PIECE = 512
 
 
 class MiniBatch:
-    """A `Task` whose steps add up the gradients of small pieces.
+    """`Batches` whose steps add up the gradients of small pieces.
 
     A piece's neighbours and dropout masks follow from its place in the epoch, so a step is the same
     however many ranks share its pieces. Validation reads the same sample every time.
@@ -36,11 +36,11 @@ class MiniBatch:
         self,
         network: Network,
         chains: Sequence[Chain],
-        data: NodeData,
-        train: Indices,
-        val: Indices,
+        view: View,
+        val: Examples,
         settings: Settings,
         batch_size: int,
+        ranks: Ranks,
     ) -> None:
         if network.hops > 1:
             raise InputError(
@@ -49,23 +49,15 @@ class MiniBatch:
             )
         if settings.batch_norm and batch_size == 1:
             raise InputError("Batch normalisation needs a batch size of 2 or more.")
-        self._network, self._settings, self._batch_size = network, settings, batch_size
-        self._labels, self._train, self._ranks = data.labels, train, current_ranks()
-        self._n_classes = data.n_classes
-        self._val = np.sort(np.random.default_rng(0).permutation(val)[:_MOST_NODES_VALIDATED])
+        self._network, self._batch_size, self._ranks = network, batch_size, ranks
         self._like = weight = next(network.parameters()).detach()
-        weights = class_weights(data.labels[train], data.n_classes, settings.class_weight)
-        self._class_weights = torch.as_tensor(weights).to(weight)
+        self._width = view.target.width
+        some = np.sort(np.random.default_rng(0).permutation(len(val))[:_MOST_NODES_VALIDATED])
+        self._train = Objective(view.target, view.known, settings, weight)
+        self._val = Objective(view.target, val[some], settings, weight)
         linear = any(isinstance(part, LinearAggregate) for part in network.layers[0].modules())
-        self._sampler = Sampler(
-            chains,
-            data.features,
-            settings.layers,
-            settings.fanout,
-            gather_once=linear,
-            dtype=weight.dtype,
-            device=weight.device,
-        )
+        inputs = chains, view.features, settings.layers, settings.fanout
+        self._sampler = Sampler(*inputs, gather_once=linear, like=weight)
 
     def losses(self) -> Iterator[Tensor]:
         # The one generator that a checkpoint saves decides the whole epoch.
@@ -76,7 +68,7 @@ class MiniBatch:
         steps = min(max(1, len(self._train) // self._batch_size), _MOST_STEPS_AN_EPOCH)
         count = min(len(self._train), steps * self._batch_size)
         self._network.train()
-        for batch in np.split(rng.choice(self._train, count, replace=False), steps):
+        for batch in np.split(rng.choice(len(self._train), count, replace=False), steps):
             yield self._accumulate(batch, int(rng.integers(2**32)), generator)
         generator.manual_seed(int(rng.integers(2**32)))
         for name, statistic in self._network.norms.named_buffers():
@@ -88,15 +80,11 @@ class MiniBatch:
         if not len(self._val):
             return None
         self._network.eval()
-        logits = self._like.new_zeros(len(self._val), self._n_classes)
+        logits = self._like.new_zeros(len(self._val), self._width)
         for number, piece in self._own_pieces(np.arange(len(self._val))):
-            logits[piece] = self._logits(self._val[piece], np.random.default_rng(number))
+            logits[piece] = self._logits(self._val.rows[piece], np.random.default_rng(number))
         self._ranks.add_up(logits)
-        loss = cross_entropy(logits, self._labels_of(self._val), self._class_weights).item()
-        probabilities = logits.softmax(1).cpu().numpy()
-        return Validation(
-            loss, score(self._settings.metric, self._labels[self._val], probabilities)
-        )
+        return self._val.validation(logits)
 
     def _accumulate(self, batch: Indices, seed: int, masks: torch.Generator) -> Tensor:
         """Leave the batch's gradient in the parameters, and return its loss."""
@@ -106,12 +94,11 @@ class MiniBatch:
         totals = self._like.new_zeros(sum(sizes) + 1)
         for parameter, gradient in zip(parameters, totals[:-1].split(sizes), strict=True):
             parameter.grad = gradient.view_as(parameter)
-        weight = self._class_weights[self._labels_of(batch)].sum()
         for number, piece in self._own_pieces(batch):
             rng = np.random.default_rng([seed, number])
             masks.manual_seed(int(rng.integers(2**32)))
-            logits, labels = self._logits(piece, rng), self._labels_of(piece)
-            loss = cross_entropy(logits, labels, self._class_weights, reduction="sum") / weight
+            logits = self._logits(self._train.rows[piece], rng)
+            loss = self._train.loss(logits, piece) * (len(piece) / len(batch))
             loss.backward()
             totals[-1] += loss.detach()
         self._ranks.add_up(totals)
@@ -124,6 +111,3 @@ class MiniBatch:
     def _logits(self, nodes: Indices, rng: np.random.Generator) -> Tensor:
         flow = self._sampler.flow(nodes, rng)
         return self._network.logits(self._network.stem(flow), flow)
-
-    def _labels_of(self, nodes: Indices) -> Tensor:
-        return torch.as_tensor(self._labels[nodes], device=self._like.device)

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, distributed
 
 from scalenet.errors import InputError
+from scalenet.run import by_default
 
 
-@dataclass(frozen=True)
 class Ranks:
-    """By default, one process that shares with no other."""
+    """Without a group, one process that shares with no other."""
 
-    rank: int = 0
-    count: int = 1
-    group: "distributed.ProcessGroup | None" = None
+    def __init__(self, group: "distributed.ProcessGroup | None") -> None:
+        self.group = group
+        self.rank = 0 if group is None else distributed.get_rank(group)
+        self.count = 1 if group is None else distributed.get_world_size(group)
 
     def add_up(self, tensor: Tensor) -> None:
         """Replace `tensor` with its sum over the ranks."""
@@ -44,10 +43,6 @@ class Ranks:
             raise InputError("The ranks were given different data or options: fit the same on all.")
 
 
-_ALONE = Ranks()
-_RANKS = ContextVar("ranks", default=_ALONE)
-
-
 @contextmanager
 def data_parallel(group: "distributed.ProcessGroup | None" = None) -> Iterator[None]:
     """Within this block node networks train in mini-batches, which the group's ranks share.
@@ -56,12 +51,5 @@ def data_parallel(group: "distributed.ProcessGroup | None" = None) -> Iterator[N
     """
     if not (distributed.is_available() and distributed.is_initialized()):
         raise InputError("Call torch.distributed.init_process_group before data_parallel.")
-    token = _RANKS.set(Ranks(distributed.get_rank(group), distributed.get_world_size(group), group))
-    try:
+    with by_default(process_group=group or distributed.group.WORLD):
         yield
-    finally:
-        _RANKS.reset(token)
-
-
-def current_ranks() -> Ranks:
-    return _RANKS.get()

@@ -10,16 +10,16 @@ from typing import Any, TypeAlias
 from scalenet.errors import InputError
 from scalenet.io.atomic import check_writable, staged
 from scalenet.report.sections import to_markdown
-from scalenet.report.study import sections
 from scalenet.report.study_page import study_report
+from scalenet.report.study_tables import sections
+from scalenet.run import Progress, default_run
 from scalenet.runs.cluster import on_cluster
 from scalenet.runs.store import files_digest, json_digest
 from scalenet.settings.study import DEFAULT_STORE, Study
 from scalenet.study.definition import BUNDLED, at_hand, find_study, override, read_study
+from scalenet.study.external_scores import read_scores
 from scalenet.study.registration import Registration, as_json, register
-from scalenet.study.result import StudyResult
-from scalenet.study.scores import read_scores
-from scalenet.train.model import Progress
+from scalenet.workflows.study_result import StudyResult
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -49,7 +49,7 @@ def compare(
     `study` is a TOML file, a bundled study's name, or a dict with a file's keys; the other
     arguments override it. `datasets` and `models` list names, or map names of your choice to graphs
     and to options or torch module classes. `options` are those of `fit`, for all. With
-    `scores`, a table with the columns model, seed and accuracy, nothing is trained.
+    `scores`, a table with the columns model, seed and the metric, nothing is trained.
     """
     targets = _targets(json=output, md=markdown, html=report)
     if workers is not None and workers < 1:
@@ -78,10 +78,12 @@ def compare(
         tables = [written.training, *(entry.training for entry in written.datasets.values())]
         spare = set().union(*tables) - options.keys() if models else set()
         plan = Plan(stated, folder, spare)
+        if "metric" not in stated.model_fields_set:  # The data has settled it.
+            written, stated = written.changed(metric=plan.study.metric), plan.study
         results = _Results(targets, overwrite, Path(store), [as_json(stated), plan.digest()])
         with on_cluster(cluster):
             registration = record()
-            runs = plan.run(Path(store) / "runs", workers, progress)
+            runs = plan.run(Path(store) / "runs", workers, default_run(progress))
     else:
         if unused := [*options, *(name for name in ("seeds", "protocol") if name in given)]:
             raise InputError(f"With scores nothing is trained, so {unused[0]!r} does not apply.")

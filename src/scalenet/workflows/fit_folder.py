@@ -10,9 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from scalenet import __version__
 from scalenet.estimators.base import Estimator
-from scalenet.estimators.model_file import FILE_NAME
+from scalenet.fitting.model_file import FILE_NAME
 from scalenet.io.atomic import check_writable, staged
 from scalenet.settings.evaluation import OutputSettings
 from scalenet.workflows.tables import write_table
@@ -42,7 +41,7 @@ def write_folder(
     tables = {folder / name: predictions for name in _PREDICTIONS}
     if embeddings is not None:
         tables[folder / _EMBEDDINGS] = embeddings
-    versions = {"scalenet": __version__, "python": python_version()}
+    versions = {"scalenet": version("scalenet-gnn"), "python": python_version()}
     document = {**metrics, "versions": versions | {name: version(name) for name in _LIBRARIES}}
 
     notes = []

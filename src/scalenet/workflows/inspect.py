@@ -1,27 +1,20 @@
-"""Does direction matter in this graph? An answer from counts and linear probes, in seconds."""
-
-from dataclasses import asdict
+"""Does direction matter in this graph? An answer from counts and scale screening, in seconds."""
 
 import numpy as np
 import pandas as pd
 
-from scalenet.auto.context import Context
-from scalenet.auto.diagnosis import has_twin, is_acyclic, reciprocity, scale_facts
-from scalenet.auto.direction import Direction
-from scalenet.auto.explain import NOT_SCALES, verdict
-from scalenet.auto.folds import plan_folds
-from scalenet.auto.search import survey_graph
-from scalenet.auto.sources import Sources
 from scalenet.errors import InputError
-from scalenet.estimators.classes import Classes
-from scalenet.estimators.node_data import EncodedGraph
-from scalenet.estimators.node_fit import choose_split, labelled
-from scalenet.features.encoder import FeatureEncoder
+from scalenet.fitting.encoding import examples_of, in_id_order
+from scalenet.fitting.split_fit import Problem, choose_split
 from scalenet.graph import Graph
+from scalenet.models.ensemble.direction import Direction
+from scalenet.models.ensemble.notes import CONSTANTS, NOT_SCALES, verdict
+from scalenet.models.ensemble.screening import Screening
 from scalenet.report.inspection import Inspection
-from scalenet.settings.evaluation import EvaluationSettings
-from scalenet.settings.inspection import InspectSettings
-from scalenet.train.model import Progress
+from scalenet.run import Progress, default_run
+from scalenet.settings.evaluation import EvaluationSettings, InspectSettings
+from scalenet.tasks.splits import TARGETS, plan_folds
+from scalenet.workflows.graph_facts import has_duplicate, is_acyclic, reciprocity, scale_facts
 
 
 def inspect(graph: Graph, *, progress: Progress | None = None, **options: object) -> Inspection:
@@ -32,39 +25,34 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
     """
     if not isinstance(graph, Graph):
         raise InputError("inspect takes one Graph, as read_graph or load_dataset returns it.")
-    settings, labels = InspectSettings.parse(**options), graph.check_labels()
-    split = choose_split(
-        graph, settings.seed, EvaluationSettings.parse(split_index=settings.split_index)
-    )
-    train, val = labelled(graph, split.train), labelled(graph, split.val)
-    usable = np.concatenate([train, val])
-    counted = labelled(graph, np.arange(graph.n_nodes)) if settings.all_labels else usable
-    classes = Classes.of(labels[counted])
-    codes = classes.codes(labels)
-    encoded = EncodedGraph.of(graph, FeatureEncoder().fit(graph), len(classes))
+    settings, run = InspectSettings.parse(**options), default_run(progress)
+    data, seed = in_id_order(graph)[0], settings.seed
+    split = choose_split(data, seed, EvaluationSettings.parse(split_index=settings.split_index))
+    problem = Problem.of(data, split)
+    view, train = problem.view.with_sources(), problem.view.known
+    counted = view.with_labels(train + problem.val)
+    if settings.all_labels:
+        target = TARGETS[data.task].of(data.check_labels())
+        counted = view.with_labels(examples_of(data, target), target)
 
-    data, described = encoded.showing(codes, usable), encoded.showing(codes, counted)
-    context = Context(data, Sources.fit(data), progress)
-    at = encoded.positions
-    folds = plan_folds(data.labels, at[train], at[val], learn_from_val=False, seed=settings.seed)
-    survey = survey_graph(context, folds, settings.seed)
-    rows = [
-        {**asdict(scale_facts(described, word)), "accuracy": survey.accuracy(word)}
-        for word in context.words
-    ]
-    directed = "At" in context.words
-    direction = Direction.measure(context, survey, folds, settings.seed) if directed else None
+    folds = plan_folds(view.target, train, problem.val, learn_from_val=False, seed=seed)
+    screening = Screening.of(view, folds, seed, run)
+    metric, scales = view.target.default_metric, list(screening.scales)
+    rows = [scale_facts(counted, scale) | {metric: screening.score(scale)} for scale in scales]
+    direction = Direction.measure(view, screening, folds, seed, run) if "At" in scales else None
+    others = {name: screening.score(it) for it, name in NOT_SCALES.items() if screening.along(it)}
+    duplicates = has_duplicate(view.adjacency, train.rows, split.test)
+    sizes = counted.target.dense(counted.known.y).sum(axis=0, dtype=np.int64)
+    names = getattr(counted.target, "names", [])
     return Inspection(
         summary=tuple(graph.summary()),
-        verdict=verdict(survey, direction),
-        scales=pd.DataFrame(rows, index=list(context.words)).drop(columns="scale", errors="ignore"),
-        baselines={
-            "the commonest class": survey.commonest,
-            **{name: survey.accuracy(key) for key, name in NOT_SCALES.items() if survey.along(key)},
-        },
-        held_out=len(survey.trials[0].labels),
-        reciprocity=reciprocity(graph.adjacency),
-        acyclic=is_acyclic(graph.adjacency),
-        classes=pd.Series(np.bincount(codes[counted], minlength=len(classes)), classes.names),
-        twin_share=has_twin(graph.adjacency, train, split.test).sum() / max(len(split.test), 1),
+        verdict=verdict(screening, direction),
+        metric=metric,
+        scales=pd.DataFrame(rows, index=scales),
+        baselines={CONSTANTS[data.task]: screening.constant, **others},
+        held_out=len(screening.candidates[0].held),
+        reciprocity=reciprocity(view.adjacency),
+        acyclic=is_acyclic(view.adjacency),
+        classes=pd.Series(sizes[: len(names)], names),
+        twin_share=duplicates.sum() / max(len(duplicates), 1),
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scalenet.errors import InputError
-from scalenet.estimators.base import load
+from scalenet.estimators.public import load
 from scalenet.graph import Graph
 from scalenet.graph_set import GraphSet
 from scalenet.io.atomic import check_writable, staged
@@ -33,19 +33,19 @@ def predict_into(
         check_table_name(path)
     check_writable(*paths, overwrite=overwrite)
 
-    classifier = load(model)
+    predictor = load(model).predictor
     if embeddings is not None:
-        check_embeds(classifier)
+        check_embeds(predictor.items)
     read: Callable[..., Graph | GraphSet] = read_for_prediction
-    if classifier.items == "graphs":
+    if predictor.items == "graphs":
         read = read_set_for_prediction
     elif names_graph_set(data, reading):
         raise InputError(f"{model} labels the nodes of one graph, and {data} is a set of graphs.")
-    graph = read(data, **{**classifier.reading_, **reading})
-    predictions = classifier.predictions(graph)
+    graph = read(data, **{**predictor.facts.reading, **reading})
+    predictions = predictor.predictions(graph)
     tables = [predictions.table]
     if embeddings is not None:
-        tables.append(classifier.embeddings(graph))
+        tables.append(predictor.embeddings(graph))
 
     notes = list(predictions.notes)
     with staged(*paths, overwrite=overwrite) as drafts:

@@ -6,24 +6,27 @@ from scalenet.errors import InputError
 from scalenet.report.inspection import Inspection, inspection_report
 from scalenet.report.page import Report
 from scalenet.report.study_page import study_report
+from scalenet.run import default_run
 from scalenet.settings.evaluation import OutputSettings
-from scalenet.study.result import StudyResult
+from scalenet.study.findings import Findings
 
 
 def make_report(result: Any, *, removals: int | None = None) -> Report:
-    """The report of a fitted classifier, or of what `inspect` or `compare` returned.
+    """The report of a fitted estimator, or of what `inspect` or `compare` returned.
 
-    `removals` is the most scales and columns to try a classifier without, at the cost of one
+    `removals` is the most scales and columns to try a model without, at the cost of one
     prediction each. By default it falls with the size of the graph.
     """
-    if isinstance(result, StudyResult):
+    if isinstance(result, Findings):
         return study_report(result)
     if isinstance(result, Inspection):
         return inspection_report(result)
     # Imported here, so that a study of scores made elsewhere does not wait for torch.
-    from scalenet.estimators.classifier import Classifier
+    from scalenet.estimators.base import Estimator
     from scalenet.report.fit_page import fit_report
 
-    if not isinstance(result, Classifier):
+    if not isinstance(result, Estimator):
         raise InputError(f"There is no report for a {type(result).__name__}.")
-    return fit_report(result, OutputSettings.parse(removals=removals).removals)
+    return fit_report(
+        result.predictor, default_run(), OutputSettings.parse(removals=removals).removals
+    )

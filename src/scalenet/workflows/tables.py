@@ -21,7 +21,8 @@ def write_table(table: pd.DataFrame, path: Path, draft: Path) -> list[str]:
     """Write into `draft`, in the format that `path` names. Says if a cell had to be changed."""
     table = table.reset_index()
     text_columns = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
-    texts = {name: as_text(column) for name, column in text_columns.items()}
+    lists = [name for name, cells in text_columns.items() if list in map(type, cells[:1])]
+    texts = {name: as_text(column) for name, column in text_columns.drop(columns=lists).items()}
     if path.suffix.lower() == ".parquet":
         table.assign(**texts).to_parquet(draft, index=False)
         return []

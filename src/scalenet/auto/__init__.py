@@ -1,1 +1,0 @@
-"""Choosing scales and models from the training and validation labels."""

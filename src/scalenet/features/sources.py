@@ -1,0 +1,129 @@
+"""What is known about each node by itself, as matrices that mean the same on every graph."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.utils.extmath import randomized_svd
+
+from scalenet.features.structure import structural_features
+from scalenet.graph import Features, Indices
+from scalenet.scales.chain import identity
+
+COLUMNS, WORDS, TOPICS = "columns", "words", "topics"
+STRUCTURE, IDS, ID_TEXT = "structure", "ids", "id text"
+
+_DENSE_FILL = 0.7
+_COMMON_FILL = 0.05
+_NARROW = 64
+_CLIP = 8
+_NGRAM_BUCKETS = 2**15
+_FEWEST_STEMS = 3
+_TOPICS, _LARGEST_SIDE_FOR_TOPICS = 32, 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """Fitted without labels. Dense features are `columns`, and sparse ones are `words`."""
+
+    dense: NDArray[np.bool_]
+    column_moments: NDArray[np.float32]
+    word_scale: NDArray[np.float32]
+    common_words: Indices
+    """A few, such as flags and large categories, for models that need a narrow table."""
+    structure_moments: NDArray[np.float32]
+    has_id_text: NDArray[np.bool_]
+    topics: NDArray[np.float32]
+    """[words, components] of a truncated SVD, as a narrow table of all the words; or empty."""
+
+    @classmethod
+    def fit(
+        cls, adjacency: csr_array, features: Features, ids: pd.Index | None, topics: bool
+    ) -> Self:
+        """Without `ids`, their text is no source."""
+        n_nodes, width = features.shape
+        filled = np.asarray((features != 0).sum(axis=0))
+        dense = (filled >= _DENSE_FILL * n_nodes) | (width <= _NARROW)
+        words = csr_array(features[:, ~dense])
+        typical = np.sqrt((words * words).sum() / max(words.nnz, 1)) or 1.0
+        word_fill = filled[~dense] / n_nodes
+        common = np.argsort(-word_fill, kind="stable")[: _NARROW // 2]
+        return cls(
+            dense,
+            _moments(_as_array(features[:, dense])),
+            np.array(1 / typical, np.float32),
+            common[word_fill[common] >= _COMMON_FILL],
+            _moments(structural_features(adjacency)),
+            np.array(ids is not None and id_stems(ids).nunique() >= _FEWEST_STEMS),
+            _topics(words) if topics else np.empty(0, np.float32),
+        )
+
+    def names(self, adjacency: csr_array) -> list[str]:
+        present = {
+            COLUMNS: self.dense.any(),
+            WORDS: not self.dense.all(),
+            STRUCTURE: adjacency.nnz or not len(self.dense),
+            IDS: adjacency.nnz,
+            ID_TEXT: self.has_id_text,
+        }
+        return [name for name, there in present.items() if there]
+
+    def matrix(
+        self, name: str, adjacency: csr_array, features: Features, ids: pd.Index
+    ) -> Features:
+        if name == COLUMNS:
+            return _standardised(_as_array(features[:, self.dense]), self.column_moments)
+        if name == WORDS:
+            return csr_array(features[:, ~self.dense]) * self.word_scale
+        if name == TOPICS:
+            return np.asarray(csr_array(features[:, ~self.dense]) @ self.topics)
+        if name == STRUCTURE:
+            return _standardised(structural_features(adjacency), self.structure_moments)
+        return identity(len(ids)) if name == IDS else _ngrams(ids)
+
+
+def id_stems(ids: pd.Index) -> pd.Index:
+    """Digits are dropped: a counter follows the order of a file, which is often by label."""
+    return ids.astype("str").str.replace(r"\d+", "", regex=True)
+
+
+def _topics(words: csr_array) -> NDArray[np.float32]:
+    some = words[:: 1 + words.shape[0] // _LARGEST_SIDE_FOR_TOPICS]
+    if not some.nnz or some.shape[1] > _LARGEST_SIDE_FOR_TOPICS:
+        return np.empty(0, np.float32)
+    _, sizes, axes = randomized_svd(some, _TOPICS, random_state=0)
+    return np.asarray(
+        axes.T * np.sqrt(some.shape[0]) / np.maximum(sizes, 1e-3 * sizes[0]), np.float32
+    )
+
+
+def _as_array(matrix: Any) -> NDArray[np.float32]:
+    return np.asarray(matrix.toarray() if issparse(matrix) else matrix)
+
+
+def _moments(values: NDArray[Any]) -> NDArray[np.float32]:
+    mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
+    varies = spread > 1e-6 * abs(mean)
+    return np.array([mean, np.where(varies, spread, np.inf)], np.float32)
+
+
+def _standardised(values: NDArray[Any], moments: NDArray[np.float32]) -> NDArray[np.float32]:
+    standard = np.subtract(values, moments[0], dtype=np.float32, order="C")
+    standard /= moments[1]
+    return np.asarray(standard.clip(-_CLIP, _CLIP, out=standard))
+
+
+def _ngrams(ids: pd.Index) -> csr_array:
+    codes, stems = id_stems(ids).factorize()
+    vectoriser = HashingVectorizer(
+        analyzer="char_wb",
+        ngram_range=(3, 5),
+        n_features=_NGRAM_BUCKETS,
+        alternate_sign=False,
+        dtype=np.float32,
+    )
+    return csr_array(vectoriser.transform(stem[:200] for stem in stems))[codes]

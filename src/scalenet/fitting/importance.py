@@ -1,0 +1,114 @@
+"""Permutation and ablation importance: the test score that it loses when an input is taken away.
+
+Nothing is trained again, so this tells what this model uses, not what another could make up for.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from scalenet.features.encoder import FeatureEncoder
+from scalenet.fitting.baselines import lead_over
+from scalenet.fitting.encoding import view_of
+from scalenet.fitting.split_fit import SplitFit
+from scalenet.graph_set import Data, nodes_of
+from scalenet.run import Run
+from scalenet.scales.expression import Word, parse
+from scalenet.settings.task import Metric
+from scalenet.view import View
+
+Kind = Literal["input", "direction", "scale", "column"]
+
+MOST_REMOVALS = 20
+# Removals times the graph's size. Each costs one prediction over the whole graph.
+_BUDGET = 3_000_000
+_VALUES_PER_EDGE = 10
+_DIRECTIONS = {"A": "out-edges", "At": "in-edges"}
+
+
+class Removal(NamedTuple):
+    kind: Kind
+    name: str
+    loss: float
+    """The score with it, less the score without it."""
+    margin: float
+    """Half the width of a 95% interval, for the sampling of test rows."""
+
+
+_Cut = tuple[Kind, str, dict[str, Any]]
+"""With the keywords of `View.without`."""
+
+
+def affordable(data: Data) -> int:
+    """How many removals leave a report cheap beside the fit."""
+    graph = nodes_of(data)
+    values = graph.columns.size + (0 if graph.features is None else graph.features.size)
+    size = graph.n_nodes + graph.n_edges + values // _VALUES_PER_EDGE
+    return int(min(MOST_REMOVALS, _BUDGET // size))
+
+
+def measure(fit: SplitFit, metric: Metric, most: int, run: Run) -> list[Removal]:
+    """Up to `most` removals, the broadest first."""
+    if not most:
+        return []
+    view = view_of(fit.data, fit.encoder, fit.target).with_labels(fit.known)
+    features = "the degrees that stand in for features" if fit.encoder.structure else "the features"
+    cuts: list[_Cut] = [("input", features, {"columns": [slice(None)]})]
+    cuts.append(("input", "the edges", {"edges": True}))
+    if fit.model.inputs().id_text:
+        cuts.append(("input", "the ids", {"ids": True}))
+    cuts += _scale_cuts(
+        view, {word for it in fit.model.inputs().scales for word in parse(it).words if word}
+    )
+    cuts += _column_cuts(view, fit.encoder, room=most - len(cuts))
+    removals, losses = [], {}
+    for done, (kind, name, taken) in enumerate(cuts[:most]):
+        run.progress("Removing inputs", done, most)
+        if (key := repr(taken)) not in losses:  # A direction with only one scale is that scale.
+            raw = fit.model.predict(view.without(**taken), fit.test.rows)
+            losses[key] = lead_over(fit, metric, fit.test_target, raw)
+        removals.append(Removal(kind, name, *losses[key]))
+    return removals
+
+
+def _scale_cuts(view: View, words: set[Word]) -> Iterator[_Cut]:
+    directed = "At" in view.distinct_scales
+    directions: dict[str, list[Word]] = {}
+    scales: dict[str, list[Word]] = {}
+    for word in sorted(words, key=lambda word: (len(word), -len(set(word)), word)):
+        # Where every edge is returned, words of one length are one matrix.
+        scales.setdefault("".join(word) if directed else "A" * len(word), []).append(word)
+        if directed:
+            directions.setdefault(_DIRECTIONS[word[0]], []).append(word)
+    if view.adjacency.nnz and len(scales) > 1:  # To remove the only scale is to remove the edges.
+        yield from (("direction", name, {"paths": group}) for name, group in directions.items())
+        yield from (("scale", name, {"paths": group}) for name, group in scales.items())
+
+
+def _column_cuts(view: View, encoder: FeatureEncoder, room: int) -> list[_Cut]:
+    """If there are too many, those that follow the label most closely, and the rest together."""
+    columns = encoder.positions
+    names = list(columns)
+    if len(names) < 2 or room < 2:
+        return []
+    groups = {name: [columns[name]] for name in names}
+    if len(names) > room:
+        if view.offsets is None:
+            relevance = _relevance(view)
+            names.sort(key=lambda name: -relevance[columns[name]].max())
+        alone, rest = names[: room - 1], names[room - 1 :]
+        groups = {name: groups[name] for name in alone}
+        groups[f"the other {len(rest):,} columns together"] = [columns[name] for name in rest]
+    return [("column", name, {"columns": spans}) for name, spans in groups.items()]
+
+
+def _relevance(view: View) -> NDArray[np.float64]:
+    """For each feature, the sum of its squared correlations with the known labels' columns."""
+    values = csr_array(view.features[view.known.rows], dtype=np.float64)
+    truth = view.target.dense(view.known.y)
+    truth = (truth - truth.mean(axis=0)) / np.maximum(truth.std(axis=0), 1e-9)
+    spread = values.power(2).sum(axis=0) - values.sum(axis=0) ** 2 / len(truth)
+    return np.asarray(((values.T @ truth) ** 2).sum(axis=1) / np.maximum(spread, 1e-9))

@@ -1,0 +1,215 @@
+"""A fitted model with all that it takes to apply it to a user's data, and to save it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from scalenet.errors import InputError
+from scalenet.features.checks import giveaway_notes, no_evidence
+from scalenet.features.encoder import FeatureEncoder
+from scalenet.fitting.encoding import data_hash, examples_of, in_id_order, view_of
+from scalenet.fitting.recognition import Memory
+from scalenet.fitting.split_fit import Problem, SplitFit, choose_split, fit_split
+from scalenet.graph import Graph, Split, as_text, united, without
+from scalenet.graph_set import Data
+from scalenet.models.base import Model
+from scalenet.models.making import make_model
+from scalenet.run import Run
+from scalenet.settings.evaluation import EvaluationSettings
+from scalenet.settings.graph_models import GraphSettings
+from scalenet.settings.models import Settings
+from scalenet.state import State
+from scalenet.tasks.splits import TARGETS
+from scalenet.tasks.target import Examples, Target
+from scalenet.view import View
+
+_FAR_FEWER_LABELS = 0.4
+
+
+class Predictions(NamedTuple):
+    table: pd.DataFrame
+    notes: list[str]
+    """Reasons for doubt, in plain lines."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The estimators show each under its name with an underscore."""
+
+    scores: dict[str, Any] | None
+    epochs: int
+    label_counts: dict[str, int]
+    refitted: bool
+    notes: list[str]
+    reading: dict[str, Any]
+    data_hash: str
+
+
+class _Meeting(NamedTuple):
+    """Data in the order of its ids, as a model sees it."""
+
+    data: Data
+    positions: Any
+    view: View
+    """With the labels that may be inputs."""
+    given: Examples
+    roles: Split
+    recalled: int
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    options: dict[str, Any]
+    """Those that the user gave."""
+    settings: Settings
+    encoder: FeatureEncoder
+    target: Target
+    model: Model
+    memory: Memory
+    facts: Facts
+    scored: SplitFit | None = None
+    """The fit before any refit. It refers to the user's data, so it is never saved."""
+    cautions: Sequence[str] = ()
+    """Reasons to doubt its scores."""
+
+    @classmethod
+    def fit(cls, given: Data, settings: Settings, options: dict[str, Any], run: Run) -> Self:
+        """Learn on the data's split. If it has none: draw one, score, then use every label."""
+        evaluation = EvaluationSettings.parse(**EvaluationSettings.among(options))
+        data, _ = in_id_order(given)
+        split = choose_split(data, settings.seed, evaluation)
+        problem = Problem.of(data, split)
+        fit = fit_split(problem, settings, evaluation.val_share, run, make_model)
+        view, train, val, test = problem.view, problem.view.known, problem.val, split.test
+        counts = {"train": len(train), "val": len(val), "test": len(fit.test)}
+        cautions = giveaway_notes(data, (train + val).rows, fit.encoder, fit.model.inputs().id_text)
+        model, view = fit.model, view.with_labels(fit.known)
+        if refitted := not data.splits and len(val) + len(test) > 0:
+            train, val, test = examples_of(data, fit.target), val[:0], test[:0]
+            model, view = copy(model), view.with_labels(train)
+            model.refit(view, run)
+        notes = [*fit.encoder.notes, *cautions, *fit.notes]
+        digest = data_hash(given, data, view)
+        facts = Facts(
+            fit.scores, fit.fitted.epochs, counts, refitted, notes, dict(data.reading), digest
+        )
+        memory = Memory.of(view, train, val, test)
+        return cls(
+            options, fit.settings, fit.encoder, fit.target, model, memory, facts, fit, cautions
+        )
+
+    @property
+    def items(self) -> str:
+        return "graphs" if isinstance(self.settings, GraphSettings) else "nodes"
+
+    def predictions(self, given: Data) -> Predictions:
+        met = self._meet(given)
+        raw = self.model.predict(met.view, met.view.rows)[met.positions]
+        parts = np.full(len(raw), None)
+        parts[met.roles.train], parts[met.roles.val], parts[met.roles.test] = "train", "val", "test"
+        columns = self.target.table(raw, pd.array(parts[met.positions], dtype="str"))
+        notes = [*self._unread_labels(met), *self._caveats(met)]
+        notes += self.target.notes(raw, self.items)
+        if isinstance(given, Graph):
+            columns["no_evidence"] = blind = no_evidence(given, self.encoder)
+            if blind.any():
+                notes.append(
+                    f"Nodes with no edges and no features: {blind.sum():,}. Their predictions are "
+                    "guesses, marked in the column no_evidence."
+                )
+        return Predictions(pd.DataFrame(columns, index=given.ids.rename("id")), notes)
+
+    def embeddings(self, given: Data) -> pd.DataFrame:
+        met = self._meet(given)
+        vectors = self.model.embeddings(met.view)[met.positions]
+        return pd.DataFrame(vectors, index=given.ids.rename("id")).add_prefix("e_")
+
+    def score(self, given: Data) -> tuple[float, list[str]]:
+        """By the task's default metric, with reasons for doubt."""
+        met, metric = self._meet(given), self.target.default_metric
+        data, split = met.data, self._own_split(met.data)
+        rows = without(data.labelled(split.test if split else None), met.roles.train, met.roles.val)
+        target = self.target.extended(data.labels[rows]) if data.labels is not None else self.target
+        if len(scored := examples_of(data, target).among(rows)):
+            met = met._replace(view=met.view.with_labels(met.view.known.without(rows)))
+            raw = self.model.predict(met.view, scored.rows)
+            return target.score(metric, raw, scored.y), [*self._caveats(met)]
+        comparable = self.facts.scores and not split and len(data.labelled())
+        if comparable and data_hash(given, data, met.view) == self.facts.data_hash:
+            return float((self.facts.scores or {})[metric]), []
+        raise InputError(
+            f"The {self.items} have no test label that the model has not already learnt from. "
+            "The scores that fit measured on held-out labels are in scores_."
+        )
+
+    def parts(self) -> dict[str, State]:
+        settings = self.settings.model_dump(mode="json")
+        if settings["device"] == "cuda":
+            settings["device"] = "auto"  # The file must load where there is no GPU.
+        about = {"items": self.items, "task": self.target.task, "options": self.options}
+        return {
+            "predictor": State(meta=about | {"settings": settings, "facts": asdict(self.facts)}),
+            "target": State(meta=self.target.to_json()),
+            "memory": State.of(self.memory, vars(self.memory)),
+            "encoder": self.encoder.state(),
+            "model": self.model.state(),
+        }
+
+    @classmethod
+    def from_parts(cls, parts: Mapping[str, State]) -> Self:
+        about, encoder = parts["predictor"].meta, FeatureEncoder.from_state(parts["encoder"])
+        kind = GraphSettings if about["items"] == "graphs" else Settings
+        settings = kind.parse(**about["settings"])
+        target, model = TARGETS[about["task"]](**parts["target"].meta), make_model(settings)
+        model.restore(parts["model"])
+        memory, facts = Memory(**parts["memory"].values()), Facts(**about["facts"])
+        return cls(about["options"], settings, encoder, target, model, memory, facts)
+
+    def _meet(self, unordered: Data) -> _Meeting:
+        """Test labels are never inputs. A label that is given wins over a remembered one."""
+        data, positions = in_id_order(unordered)
+        view, given = view_of(data, self.encoder, self.target), examples_of(data, self.target)
+        roles, remembered = self.memory.recall(view, given)
+        split = self._own_split(data)
+        shown = given.among(united(split.train, split.val)) if split else given.without(roles.test)
+        if not self.settings.learn_from_val:
+            shown, remembered = shown.without(roles.val), remembered.without(roles.val)
+        recalled = remembered.without(shown.rows)
+        return _Meeting(
+            data, positions, view.with_labels(shown + recalled), given, roles, len(recalled)
+        )
+
+    def _own_split(self, data: Data) -> Split | None:
+        if not data.splits:
+            return None
+        index = self.options.get("split_index", 0) if len(data.splits) > 1 else 0
+        return choose_split(data, self.settings.seed, EvaluationSettings.parse(split_index=index))
+
+    def _unread_labels(self, met: _Meeting) -> Iterator[str]:
+        if not self.model.inputs().labels:
+            return
+        rows = met.data.labelled()
+        if split := self._own_split(met.data):
+            rows = without(rows, split.test)
+            if count := len(without(rows, split.train, split.val)):
+                yield f"Labels in no part of the split, which are not read: {count:,}."
+        if len(strange := without(rows, met.given.rows)):
+            what = "of classes that the model lacks" if self.target.exclusive else "in words"
+            example = as_text(met.data.labels)[strange[0]]
+            yield f"Labels {what}, which are not read: {len(strange):,}, such as {example!r}."
+
+    def _caveats(self, met: _Meeting) -> Iterator[str]:
+        if not (share := self.model.inputs().labels):
+            return
+        relies, known = f"{share:.0%} of the model relies on known labels", len(met.view.known)
+        doubt = "It may do far worse than was measured, and is no longer calibrated."
+        if not known:
+            yield f"{relies}, and this graph has none. The rest of it carries on. {doubt}"
+        elif known < _FAR_FEWER_LABELS * self.memory.labelled_share * len(met.view.ids):
+            yield f"{relies}, and this graph has far fewer than the fit: {known:,}. {doubt}"
+        elif met.recalled:
+            yield f"{relies}. Of those that it was fitted on, {met.recalled:,} fill in gaps."

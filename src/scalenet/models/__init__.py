@@ -1,0 +1,1 @@
+"""Everything that learns from a `View`: networks, simple models and their ensemble."""

@@ -1,0 +1,80 @@
+"""The one contract of networks, kernels, ridge models, trees and their ensemble."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from scalenet.graph import Indices
+from scalenet.run import Run
+from scalenet.state import State
+from scalenet.tasks.target import Examples, Raw
+from scalenet.train.loop import History
+from scalenet.view import View
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """What a fit found out."""
+
+    held: Examples
+    """The validation examples, and any others that the model held out by itself."""
+    raw: Raw
+    """For `held`, each made without sight of that row's label."""
+    notes: tuple[str, ...] = ()
+    epochs: int = 0
+    parameters: int | None = None
+    """How many weights were trained, if the model is one network."""
+    history: History | None = None
+    """The learning curves of its network, if it has one."""
+
+
+class Inputs(NamedTuple):
+    """What a model reads, besides the features."""
+
+    scales: Sequence[str] = ()
+    labels: float = 0
+    """The share of it that reads known labels, which another graph may lack."""
+    id_text: bool = False
+
+
+class Model(ABC):
+    """`fit` or `restore` makes it usable. Neither they nor `refit` change an attribute in place,
+    so a shallow copy can learn again and leave the original as it was."""
+
+    needs_validation: ClassVar[bool] = True
+    saved: ClassVar[tuple[str, ...]] = ()
+    """The attributes that make up its state, under these names."""
+
+    @abstractmethod
+    def fit(self, view: View, val: Examples, run: Run) -> Fitted:
+        """Learn from the view's labels, and select hyperparameters on `val`, which may be empty."""
+
+    @abstractmethod
+    def refit(self, view: View, run: Run) -> None:
+        """Learn again from the view's labels, with the hyperparameters that `fit` selected."""
+
+    @abstractmethod
+    def predict(self, view: View, rows: Indices) -> Raw:
+        """For sorted, distinct rows of this graph or any other."""
+
+    def embeddings(self, view: View) -> Raw:
+        """For every row, the representation that its outputs are read from."""
+        return self.predict(view, view.rows)
+
+    def gains_from(self, n_labels: int) -> bool:
+        """Whether a refit on so many labels is worth its time."""
+        return True
+
+    def describe(self) -> str:
+        return type(self).__name__
+
+    def inputs(self) -> Inputs:
+        return Inputs()
+
+    def state(self) -> State:
+        return State.of(self, self.saved)
+
+    def restore(self, state: State) -> None:
+        values = state.values()
+        vars(self).update({name: values[name] for name in self.saved})

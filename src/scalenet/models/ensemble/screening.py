@@ -1,0 +1,162 @@
+"""Scale screening: cheap models along every scale show which of them carry the label."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from scalenet.features.sources import COLUMNS, ID_TEXT, IDS, STRUCTURE, WORDS
+from scalenet.models.base import Model
+from scalenet.models.ensemble.stacking import Stacking
+from scalenet.models.label_propagation import SPREAD, LabelPropagation
+from scalenet.models.out_of_fold import out_of_fold
+from scalenet.models.ridge import Ridge
+from scalenet.run import Run
+from scalenet.tasks.metrics import agreement
+from scalenet.tasks.splits import Fold
+from scalenet.tasks.target import Examples, Raw, Target, concatenate
+from scalenet.view import BOTH_WAYS, OWN, Path, View
+
+_SMOOTHING_STEPS = (1, 2, 4)
+# A direction is dropped if it carries less than this share of what the other does.
+_WEAK_DIRECTION = 0.5
+_ENOUGH_TO_SCREEN = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A base model, and its out-of-fold predictions."""
+
+    model: Model
+    raw: Raw
+    held: Examples
+    target: Target
+
+    @cached_property
+    def score(self) -> float:
+        """By the target's default metric. Ridge predicts departures from the mean."""
+        mean = self.target.dense(self.held.y).mean(axis=0)
+        raw = self.raw + (mean if isinstance(self.model, Ridge) else 1e-6 * mean)
+        return self.target.score(self.target.default_metric, raw, self.held.y)
+
+    @cached_property
+    def signal(self) -> float:
+        return agreement(self.raw, self.target.dense(self.held.y))
+
+
+def try_models(view: View, models: Sequence[Model], folds: list[Fold], run: Run) -> list[Candidate]:
+    held, found = concatenate([fold.held for fold in folds]), []
+    for done, model in enumerate(models):
+        run.progress("Trying models", done, len(models))
+        found.append(Candidate(model, out_of_fold(model, view, folds, run), held, view.target))
+    return found
+
+
+def stack(
+    candidates: list[Candidate], power: float = 0, only: Callable[[Model], bool] = lambda _: True
+) -> Stacking:
+    raws, allowed = [it.raw for it in candidates], [only(it.model) for it in candidates]
+    return Stacking.fit(raws, candidates[0].held.y, candidates[0].target, allowed, power)
+
+
+def sampled(folds: list[Fold], seed: int) -> list[Fold]:
+    """`folds` itself, or a sample of its labels if there are more than screening needs."""
+    if all(len(part) <= _ENOUGH_TO_SCREEN for fold in folds for part in fold):
+        return folds
+    shuffle = np.random.default_rng(seed).permutation
+    return [Fold(*(part[np.sort(shuffle(len(part))[:_ENOUGH_TO_SCREEN])] for part in folds[0]))]
+
+
+def _screening_models(view: View) -> list[Model]:
+    """Each source by itself and along each scale, and the known labels along each scale."""
+    assert view.sources is not None
+    names, scales = view.sources.names(view.adjacency), view.distinct_scales
+    models: list[Model] = [Ridge(name) for name in names if name != IDS]
+    if not scales:
+        return models
+    paths = [*map(Path, scales), *(Path(BOTH_WAYS, steps) for steps in _SMOOTHING_STEPS)]
+    for name in names:
+        along = {STRUCTURE: [], ID_TEXT: [Path(BOTH_WAYS)]}.get(name, paths)
+        models += [Ridge(name, *path) for path in along]
+    return models + [LabelPropagation(scale) for scale in (*scales, SPREAD)]
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    candidates: list[Candidate]
+    scales: tuple[str, ...]
+
+    @classmethod
+    def of(cls, view: View, folds: list[Fold], seed: int, run: Run, skip: Any = ()) -> Self:
+        """Without the models along the scales in `skip`."""
+        models = [model for model in _screening_models(view) if _scale_of(model) not in skip]
+        return cls(try_models(view, models, sampled(folds, seed), run), view.distinct_scales)
+
+    def along(self, *scales: str) -> list[Candidate]:
+        """Those that gather along one of `scales`. `I` is a node's own features."""
+        return [it for it in self.candidates if _scale_of(it.model) in scales]
+
+    def signal(self, *scales: str) -> float:
+        return max((it.signal for it in self.along(*scales)), default=0.0)
+
+    def score(self, *scales: str) -> float:
+        return max((it.score for it in self.along(*scales)), default=0.0)
+
+    @property
+    def constant(self) -> float:
+        """The score of the same answer for every node."""
+        first = self.candidates[0]
+        return Candidate(Ridge(), np.zeros_like(first.raw), first.held, first.target).score
+
+    @property
+    def strongest(self) -> float:
+        return max(it.signal for it in self.candidates)
+
+    @property
+    def noise(self) -> float:
+        """The signal that the best of a few useless models shows by chance."""
+        rows, width = self.candidates[0].raw.shape
+        return float(3 / np.sqrt(rows * max(1, width - 1)))
+
+    @property
+    def neighbours_say_nothing(self) -> bool:
+        """Smoothing keeps a node's own features, so it counts only for what it adds to them."""
+        added = self.signal(BOTH_WAYS) - self.signal(OWN)
+        return max(added, self.signal(STRUCTURE, *self.scales)) <= self.noise
+
+    @property
+    def own_features_lead(self) -> bool:
+        return self.signal(OWN) > self.signal(STRUCTURE, BOTH_WAYS, *self.scales) + self.noise
+
+    @property
+    def directions(self) -> list[str]:
+        """The first steps, `A` or `At`, that are worth taking."""
+        if "At" not in self.scales:
+            return list(self.scales[:1])
+        signals = {"A": self.signal("A", "AAt", "AA"), "At": self.signal("At", "AtA", "AtAt")}
+        best = max(signals.values())
+        clear = best - min(signals.values()) > self.noise
+        return [way for way, s in signals.items() if not clear or s >= _WEAK_DIRECTION * best]
+
+    @property
+    def second_scales(self) -> list[str]:
+        """The paths of two letters that say clearly more than any single step."""
+        bar = self.signal("A", "At") + self.noise
+        longer = [word for word in self.scales if word not in ("A", "At")]
+        strong = [word for word in longer if self.signal(word) > bar]
+        return sorted(strong, key=self.signal, reverse=True)[:2]
+
+    @property
+    def smoothing_helps(self) -> bool:
+        """Whether neighbours in both directions, with loops, say the most."""
+        bar = max(self.noise, self.signal(OWN, *self.scales) - 0.01, 0.6 * self.strongest)
+        return self.signal(BOTH_WAYS) > bar
+
+
+def _scale_of(model: Model) -> str:
+    """Or the source of a ridge model, where that is no feature of the user's."""
+    if isinstance(model, Ridge) and model.source not in (COLUMNS, WORDS, IDS):
+        return model.source
+    return model.inputs().scales[0]

@@ -1,0 +1,96 @@
+"""Gradient-boosted trees on a table, by LightGBM."""
+
+import sys
+from dataclasses import dataclass, field
+from typing import Any, final
+
+import lightgbm
+import numpy as np
+import torch
+
+from scalenet.models.tabular import TabularModel, Tuning
+from scalenet.tasks.metrics import Array
+from scalenet.tasks.target import Raw, Target
+from scalenet.view import Table
+
+# Rounds times the learning rate.
+_STEPS_WITHOUT_GAIN = 1.8
+_FEWEST_ROUNDS = 10
+# A number says more than a class, so it bears finer trees.
+_FOR_A_NUMBER = {
+    "objective": "l2",
+    "num_leaves": 31,
+    "min_data_in_leaf": 5,
+    "max_bin": 127,
+    "max_delta_step": 0,
+}
+
+
+@final
+@dataclass(eq=False)
+class Trees(TabularModel):
+    most_rounds: int = 300
+    learning_rate: float = 0.12
+    rounds: list[int] = field(default_factory=list)
+    """As early stopping selected them, for each booster."""
+    boosters: list[str] = field(default_factory=list)
+    """In LightGBM's own text format: one for classes, and otherwise one for each output."""
+
+    saved = (*TabularModel.saved, "learning_rate", "rounds", "boosters")
+
+    def describe(self) -> str:
+        return f"boosted trees on {self._columns()}"
+
+    def _learn(self, table: Table, y: Array, target: Target, tuning: Tuning) -> None:
+        options, columns = self._options(table, target), _label_columns(y, target)
+        data = lightgbm.Dataset(table, columns[0], params=options).construct()
+        boosters, rounds = [], list(self.rounds or [self.most_rounds] * len(columns))
+        patience = max(15, round(_STEPS_WITHOUT_GAIN / self.learning_rate))
+        held = [data.create_valid(tuning[0], params=options).construct()] if tuning else []
+        held_columns = _label_columns(tuning[1], target) if tuning else columns
+        for k, (labels, held_labels) in enumerate(zip(columns, held_columns, strict=True)):
+            stop: list[Any] = [lightgbm.early_stopping(patience, verbose=False)]
+            valid = [it.set_label(held_labels) for it in held]
+            booster = lightgbm.train(
+                options, data.set_label(labels), rounds[k], valid, callbacks=stop if held else None
+            )
+            rounds[k] = max(booster.best_iteration, _FEWEST_ROUNDS) if held else rounds[k]
+            boosters.append(booster.model_to_string())
+        self.boosters, self.rounds = boosters, rounds
+
+    def _outputs(self, table: Table, target: Target) -> Raw:
+        boosters = (lightgbm.Booster(model_str=text) for text in self.boosters)
+        raw = [it.predict(table, raw_score=True, num_threads=_threads()) for it in boosters]
+        # Of two classes, LightGBM gives the log-odds of the second.
+        first = [np.zeros(len(table))] if target.exclusive and target.width == 2 else []
+        return np.column_stack([*first, *map(np.asarray, raw)]).astype(np.float32)
+
+    def _options(self, table: Table, target: Target) -> dict[str, Any]:
+        few, multiclass = len(table) < 5_000, target.exclusive and target.width > 2
+        options = {
+            "objective": "multiclass" if multiclass else "binary",
+            "num_class": target.width if multiclass else 1,
+            "learning_rate": self.learning_rate,
+            "num_leaves": 8 if few else 24,
+            "min_data_in_leaf": int(np.clip(len(table) // 50, 2, 20)),
+            "lambda_l2": 2.0,
+            "max_delta_step": 2.0,
+            "feature_fraction": float(np.clip(30 / table.shape[1], 0.15, 0.7)),
+            "extra_trees": few,
+            "max_bin": 31 if few else 63,
+            "seed": self.seed % 2**31,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": 1 if few else _threads(),
+            "verbosity": -1,
+        }
+        return options | _FOR_A_NUMBER if target.task == "regression" else options
+
+
+def _label_columns(y: Array, target: Target) -> Array:
+    return y[None] if target.exclusive else np.ascontiguousarray(target.dense(y).T)
+
+
+def _threads() -> int:
+    # On macOS torch and LightGBM each bring an OpenMP runtime, and the two must not both run.
+    return 1 if sys.platform == "darwin" else torch.get_num_threads()

@@ -1,0 +1,1 @@
+"""What is predicted: classes, several labels or a number, with their metrics and splits."""

@@ -1,0 +1,226 @@
+"""One class a row."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self, final
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from scipy.stats import binomtest
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from scalenet.errors import InputError
+from scalenet.graph import Indices, as_text
+from scalenet.settings.task import METRICS, Metric
+from scalenet.tasks import metrics
+from scalenet.tasks.categories import Categories, followed_by
+from scalenet.tasks.metrics import Array
+from scalenet.tasks.target import Examples, Raw
+
+RANKING_METRICS = ("roc_auc", "average_precision")
+
+_INVERSE_TEMPERATURES = (0.01, 100.0)
+_PRIOR_ADJUSTMENTS = (0.0, 4.0)
+# Powers of a class's frequency by which its calibrated probability may be divided before the
+# largest is taken. In theory 0 is best for accuracy and 1 for balanced accuracy.
+_RARITY_POWERS = np.linspace(-0.5, 2, 51)
+_LOWEST_LOG = np.log(np.finfo(np.float32).tiny)
+_COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1.0)
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Classes(Categories):
+    """With q the softmax of a model's outputs and f the class frequencies in training:
+
+    probabilities = softmax(inverse_temperature * log q + prior_adjustment * log f)
+    class         = argmax (inverse_temperature * log q + decision_adjustment * log f)
+
+    Three numbers for any count of classes, so a few validation labels are enough to set them.
+    """
+
+    inverse_temperature: float = 1.0
+    prior_adjustment: float = 0.0
+    decision_adjustment: float = 0.0
+
+    task = "classification"
+    exclusive = True
+
+    @classmethod
+    def of(cls, labels: pd.Categorical) -> Self:
+        values = followed_by([], labels.remove_unused_categories().categories)
+        if len(values) < 2:
+            found = f"only the class {str(values[0])!r}" if values else "no label"
+            raise InputError(f"The training rows hold {found}; at least two classes are needed.")
+        classes = cls(values, [])
+        return classes.counted_on(classes.examples(labels).y)
+
+    def counted_on(self, y: Array) -> Self:
+        counts = np.maximum(np.bincount(y, minlength=len(self.values)), 1)
+        return replace(self, frequencies=(counts / counts.sum()).tolist())
+
+    def extended(self, labels: pd.Categorical) -> Self:
+        present = labels.remove_unused_categories().categories
+        return replace(self, values=followed_by(self.values, present))
+
+    @property
+    def rare(self) -> int:
+        """Of two classes, the one that counts as the positive."""
+        return 1 - int(np.argmax(self.frequencies))
+
+    def examples(self, labels: pd.Categorical) -> Examples:
+        # A gap has the code -1, which picks the appended entry.
+        codes = np.append(self.names.get_indexer(as_text(labels.categories)), -1)[labels.codes]
+        return Examples(np.flatnonzero(codes >= 0), codes[codes >= 0])
+
+    def dense(self, y: Array) -> Raw:
+        return np.asarray(np.equal.outer(y, np.arange(self.width)), np.float32)
+
+    def link(self, mean: Array) -> Array:
+        logs = np.log(mean)
+        return np.asarray(logs - logs.mean(axis=-1, keepdims=True))
+
+    def strata(self, y: Array) -> Indices:
+        return y
+
+    def weights(self, y: Array, power: float) -> Array:
+        weights = self.prior[y] ** -power
+        return np.asarray(weights / weights.mean())
+
+    def truth(self, y: Array) -> Tensor:
+        return torch.as_tensor(y)
+
+    def losses(self, raw: Tensor, truth: Tensor) -> Tensor:
+        return cross_entropy(raw, truth, reduction="none")
+
+    def probabilities(self, raw: Raw) -> Raw:
+        return np.asarray(softmax(self._logits(raw, self.prior_adjustment), axis=1), np.float32)
+
+    def decide(self, raw: Raw) -> Indices:
+        logits = self._logits(raw, self.decision_adjustment) if self.decision_adjustment else raw
+        return np.asarray(logits.argmax(axis=1), np.int64)
+
+    def confidence(self, raw: Raw) -> Raw:
+        """The probability of the class that is predicted, which need not be the largest."""
+        return self.probabilities(raw)[np.arange(len(raw)), self.decide(raw)]
+
+    def score(self, metric: Metric, raw: Raw, y: Array) -> float:
+        if metric in RANKING_METRICS:
+            truth, odds = y == self.rare, raw[:, self.rare] - raw[:, 1 - self.rare]
+            if truth.all() or not truth.any():
+                return np.nan
+            if metric == "roc_auc":
+                return metrics.roc_auc(truth, odds)
+            return float(metrics.average_precision(truth[:, None], odds[:, None])[0])
+        if metric == "accuracy":
+            return float(np.mean(self.decide(raw) == y))
+        counts = metrics.class_counts(y, self.decide(raw))
+        return (
+            metrics.mean_f1(*counts) if metric == "macro_f1" else metrics.mean_recall(*counts[:2])
+        )
+
+    def merit(self, metric: Metric, raw: Raw, y: Array) -> tuple[float, ...]:
+        return self.score(metric, raw, y), self.score("balanced_accuracy", raw, y)
+
+    def scores(self, raw: Raw, y: Array) -> dict[str, Any]:
+        predicted, names, majority = self.decide(raw), self.names, self.prior.argmax()
+        hits, members, _ = metrics.class_counts(y, predicted)
+        occurring = np.flatnonzero(members)
+        interval = binomtest(int(hits.sum()), len(y)).proportion_ci(method="wilson")
+        two = len(names) == len(occurring) == 2
+        defined = [it for it in METRICS[self.task] if two or it not in RANKING_METRICS]
+        return {
+            "n": len(y),
+            **{metric: self.score(metric, raw, y) for metric in defined},
+            **({"positive_class": names[self.rare]} if two else {}),
+            "accuracy_interval": [float(interval.low), float(interval.high)],
+            "majority_class": names[majority],
+            "majority_accuracy": float(np.mean(y == majority)),
+            "recall": {names[k]: float(hits[k] / members[k]) for k in occurring},
+            "support": {names[k]: int(members[k]) for k in occurring},
+            "coverage": _coverage(predicted == y, self.confidence(raw)),
+        }
+
+    def calibrated(self, raw: Raw, y: Array, metric: Metric, *, weighted: bool = False) -> Self:
+        """Temperature scaling. After class weights, the adjustment puts the frequencies back."""
+        log_q, log_f = _log_softmax(raw), np.log(self.frequencies)
+        # Softened targets, as in Platt scaling: a few labels, all right, do not prove certainty.
+        doubt = 1 / (len(y) + 2)
+        targets = (1 - doubt) * self.dense(y).astype(float) + doubt * self.prior
+
+        def loss_and_gradient(point: Array) -> tuple[float, list[float]]:
+            log_p = log_softmax(point[0] * log_q + point[1] * log_f, axis=1)
+            excess = np.exp(log_p) - targets
+            return -np.sum(targets * log_p), [np.sum(excess * log_q), np.sum(excess @ log_f)]
+
+        bounds = [_INVERSE_TEMPERATURES, _PRIOR_ADJUSTMENTS if weighted else (0, 0)]
+        slope, shift = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=bounds).x.tolist()
+        scaled = replace(self, inverse_temperature=slope, prior_adjustment=shift)
+        return scaled if metric == "accuracy" else scaled.thresholded(raw, y, metric)
+
+    def thresholded(self, raw: Raw, y: Array, metric: Metric) -> Self:
+        """With the decision moved to the middle of the range where `metric` is best."""
+        if metric in RANKING_METRICS:
+            metric = "macro_f1"  # A ranking is the same under every threshold.
+        powers = (self.prior_adjustment - _RARITY_POWERS).tolist()
+        rules = [replace(self, decision_adjustment=power) for power in powers]
+        scores = np.array([rule.score(metric, raw, y) for rule in rules])
+        best = np.flatnonzero(scores == scores.max())
+        return rules[int(best[len(best) // 2])]
+
+    def rule_notes(self, item: str) -> list[str]:
+        """A line on the decision, if it is not for the likeliest class."""
+        if not (power := self.decision_adjustment - self.prior_adjustment):
+            return []
+        if self.width > 2:
+            return [
+                "The predicted class has the largest probability times its frequency to the power "
+                f"{power:.2g}, so it is not always the likeliest."
+            ]
+        odds = self.frequencies[self.rare] / self.frequencies[1 - self.rare]
+        return [
+            f"A {item} is predicted to be {self.names[self.rare]!r} when the probability of that "
+            f"is above {1 / (1 + odds**power):.3g}."
+        ]
+
+    def notes(self, raw: Raw, items: str) -> list[str]:
+        predicted = self.decide(raw)
+        if len(predicted) < 2 or np.ptp(predicted):
+            return []
+        name = self.names[predicted[0]]
+        return [f"The model predicts one class, {name!r}, for all {len(predicted):,} {items}."]
+
+    def table(self, raw: Raw, split: Any = None) -> dict[str, Any]:
+        predicted, probabilities = self.decide(raw), self.probabilities(raw)
+        return {
+            "prediction": pd.Index(self.values)[predicted].array,
+            "confidence": probabilities[np.arange(len(raw)), predicted],
+            "split": split,
+            **dict(zip("p_" + self.names, probabilities.T, strict=False)),
+        }
+
+    def _logits(self, raw: Raw, adjustment: float) -> Array:
+        logits = self.inverse_temperature * _log_softmax(raw)
+        logits += adjustment * np.log(self.frequencies)
+        return logits
+
+
+def _log_softmax(raw: Raw) -> Array:
+    return np.asarray(np.maximum(log_softmax(raw.astype(np.float64), axis=1), _LOWEST_LOG))
+
+
+def _coverage(right: Array, confidences: Raw) -> list[dict[str, float]]:
+    """Accuracy if only predictions of at least some confidence are kept. Ties stay together."""
+    descending = np.sort(confidences)[::-1]
+    last_kept = np.ceil(np.array(_COVERAGES) * len(right)).astype(int) - 1
+    return [
+        {
+            "confidence": float(least),
+            "coverage": float(np.mean(confidences >= least)),
+            "accuracy": float(right[confidences >= least].mean()),
+        }
+        for least in np.unique(descending[last_kept])[::-1]
+    ]

@@ -1,0 +1,73 @@
+"""The one splitter: of the labels into training, validation and test, and into folds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scalenet.graph import Indices, Split
+from scalenet.settings.task import Task
+from scalenet.tasks.classes import Classes
+from scalenet.tasks.multilabel import Labels
+from scalenet.tasks.number import Number
+from scalenet.tasks.target import Examples, Target
+
+TARGETS: dict[Task, type[Target]] = {kind.task: kind for kind in (Classes, Labels, Number)}
+
+_ENOUGH_HELD_OUT = 500
+_LARGEST_SHARE_HELD = 1 / 3
+_TRAIN_PIECES = 4
+
+
+class Fold(NamedTuple):
+    train: Examples
+    held: Examples
+
+
+def draw_split(strata: Indices, seed: int, *, val: float = 0.2, test: float = 0.2) -> Split:
+    """Split each stratum by the same shares.
+
+    Every stratum keeps a member for training, so one of one or two members may be only there.
+
+    >>> split = draw_split(np.array([0] * 10 + [1]), seed=0)
+    >>> len(split.train), len(split.val), len(split.test)
+    (7, 2, 2)
+    """
+    shuffled = np.random.default_rng(seed).permutation(len(strata))
+    items = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    _, starts, sizes = np.unique(strata[items], return_index=True, return_counts=True)
+    n_test = np.minimum(np.floor(sizes * test + 0.5), sizes - 1)
+    n_held = np.minimum(n_test + np.floor(sizes * val + 0.5), sizes - 1)
+
+    rank = np.arange(len(items)) - np.repeat(starts, sizes)
+    in_test = rank < np.repeat(n_test, sizes)
+    held = rank < np.repeat(n_held, sizes)
+    return Split(
+        train=np.sort(items[~held]),
+        val=np.sort(items[held & ~in_test]),
+        test=np.sort(items[in_test]),
+    )
+
+
+def split_examples(examples: Examples, target: Target, seed: int, val: float, test: float) -> Split:
+    drawn = draw_split(target.strata(examples.y), seed, val=val, test=test)
+    return Split(*(examples.rows[part] for part in drawn))
+
+
+def stratified_folds(examples: Examples, target: Target, count: int, seed: int) -> list[Examples]:
+    """Shuffled, and shared out stratum by stratum, so that each fold has the same mix."""
+    shuffled = np.random.default_rng(seed).permutation(len(examples))
+    by_stratum = shuffled[np.argsort(target.strata(examples.y)[shuffled], kind="stable")]
+    return [examples[np.sort(by_stratum[fold::count])] for fold in range(count)]
+
+
+def plan_folds(
+    target: Target, train: Examples, val: Examples, *, learn_from_val: bool, seed: int
+) -> list[Fold]:
+    """Hold out every validation label, and with few of those, cross-validate on `train` too."""
+    learn = train + val if learn_from_val else train
+    val_pieces = np.ceil(len(val) / len(learn) / _LARGEST_SHARE_HELD) if learn_from_val else 1
+    pieces = stratified_folds(val, target, max(1, int(val_pieces)), seed)
+    for piece in stratified_folds(train, target, _TRAIN_PIECES, seed):
+        if sum(map(len, pieces)) < _ENOUGH_HELD_OUT:
+            pieces.append(piece)
+    return [Fold(learn.without(held.rows), held) for held in pieces if len(held)]

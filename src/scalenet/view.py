@@ -1,0 +1,188 @@
+"""All that a model may see of a graph, or of a set of graphs."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
+
+from scalenet.features.sources import Sources
+from scalenet.graph import Features, Indices
+from scalenet.graph_set import spans, take_blocks
+from scalenet.ops.operator import Operator
+from scalenet.scales.chain import Chain
+from scalenet.scales.expression import Word
+from scalenet.scales.matrix import Scales
+from scalenet.settings.network import MatrixSettings
+from scalenet.tasks.target import Examples, Target
+
+Table: TypeAlias = NDArray[np.float32]
+T = TypeVar("T")
+
+OWN, BOTH_WAYS = "I", "A|At"
+
+
+class Path(NamedTuple):
+    """`steps` hops along a scale. `A|At` has loops added, and so smooths; others have none."""
+
+    scale: str
+    steps: int = 1
+
+    def __str__(self) -> str:
+        name = f"{self.scale} with loops" if self.scale == BOTH_WAYS else self.scale
+        return name if self.steps == 1 else f"{name}, {self.steps} steps"
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Row i of `adjacency`, `features` and `ids` is node i. What derives from them is made once."""
+
+    adjacency: csr_array
+    features: Features
+    ids: pd.Index
+    """As text. For a set, those of its graphs."""
+    target: Target
+    known: Examples
+    """The only labels here. A model learns from them, and may read them as inputs."""
+    offsets: Indices | None = None
+    """For a set, where each graph's nodes start. A row to predict is then a graph."""
+    has_features: bool = True
+    """If not, `features` are measures of the edges that stand in for them."""
+    ids_are_features: bool = True
+    muted: frozenset[Word] = frozenset()
+    """Paths that gather nothing, as if the graph had no edges."""
+    sources: Sources | None = None
+    """How the base models of an ensemble divide and scale the features."""
+    _memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def rows(self) -> Indices:
+        return np.arange(len(self.ids))
+
+    def with_labels(self, known: Examples, target: Target | None = None) -> "View":
+        view = replace(self, known=known, target=target or self.target)
+        object.__setattr__(view, "_memo", self._memo)
+        return view
+
+    def with_sources(self, sources: Sources | None = None, *, topics: bool = False) -> "View":
+        """By default, those that suit this graph."""
+        features = self.features if self.has_features else np.zeros((len(self.ids), 0), np.float32)
+        ids = self.ids if self.ids_are_features else None
+        return replace(self, sources=sources or Sources.fit(self.adjacency, features, ids, topics))
+
+    def without(
+        self,
+        *,
+        paths: Iterable[Word] = (),
+        edges: bool = False,
+        columns: Sequence[slice] = (),
+        ids: bool = False,
+    ) -> "View":
+        """Columns and ids are shuffled: zeros in their place would be values like any other."""
+        shuffle = np.random.default_rng(0).permutation
+        edgeless = csr_array(self.adjacency.shape, dtype=np.float32)
+        return replace(
+            self,
+            adjacency=edgeless if edges else self.adjacency,
+            features=_shuffled(self.features, columns) if columns else self.features,
+            ids=self.ids[shuffle(len(self.ids))] if ids else self.ids,
+            muted=self.muted.union(paths),
+        )
+
+    def take_graphs(self, chosen: Indices) -> "View":
+        """Some graphs of a set, without labels."""
+        assert self.offsets is not None
+        nodes, offsets = spans(self.offsets, chosen)
+        adjacency = take_blocks(self.adjacency, self.offsets, self.offsets, chosen)
+        taken = {"features": self.features[nodes], "ids": self.ids[chosen], "known": self.known[:0]}
+        return replace(self, adjacency=adjacency, offsets=offsets, **taken)
+
+    def once(self, key: Any, compute: Callable[[], T]) -> T:
+        """Shared with the views of other labels, so a key must hold any that it depends on."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        value: T = self._memo[key]
+        return value
+
+    @property
+    def scales(self) -> Scales:
+        return Scales(self.adjacency, muted=self.muted)
+
+    @property
+    def distinct_scales(self) -> tuple[str, ...]:
+        """The first- and second-scale paths that differ on this graph."""
+        if not (edges := self.adjacency).nnz:
+            return ()
+        directed = self.once("directed", lambda: (edges != edges.T).nnz)
+        return ("A", "At", "AAt", "AtA", "AA", "AtAt") if directed else ("A", "AA")
+
+    def source(self, name: str) -> Features:
+        sources = self.sources
+        assert sources is not None
+        return self.once(
+            name, lambda: sources.matrix(name, self.adjacency, self.features, self.ids)
+        )
+
+    def chain(self, path: Path) -> Chain:
+        settings = MatrixSettings(loops="add" if path.scale == BOTH_WAYS else "remove")
+        scales = self.once(settings, lambda: self.scales.using(settings))
+        return self.once(("chain", path.scale), lambda: scales.chain(path.scale)) * path.steps
+
+    def smooth(self, table: Table) -> Table:
+        operator = self.once("smooth", lambda: Operator(*self.chain(Path(BOTH_WAYS))))
+        return operator.multiply(torch.from_numpy(table)).numpy()
+
+    def mean(self, word: Word, table: Table) -> Table:
+        """For each node, the mean of `table` over its neighbours, taken letter after letter."""
+        if word in self.muted:
+            return np.zeros_like(table)
+        for letter in reversed(word):
+            table = self._step(letter).multiply(torch.from_numpy(table)).numpy()
+        return table
+
+    def degrees(self, letter: str) -> Table:
+        return np.asarray(np.diff(self._means.built(letter).indptr), np.float32)[:, None]
+
+    def digest(self, *decisive: Any) -> str:
+        """The SHA-256 of the numbers here, and of arrays and JSON values."""
+        digest = hashlib.sha256()
+
+        def add(*values: Any) -> None:
+            for value in values:
+                if isinstance(value, csr_array):
+                    add(value.shape, value.indptr, value.indices, value.data)
+                elif isinstance(value, Examples):
+                    add(value.rows, value.y)
+                elif isinstance(value, np.ndarray):
+                    add(value.shape)
+                    digest.update(np.ascontiguousarray(value).data)
+                else:
+                    digest.update(json.dumps(value, sort_keys=True).encode())
+
+        add(self.adjacency, self.features, self.known, self.target.to_json(), *decisive)
+        return digest.hexdigest()
+
+    @property
+    def _means(self) -> Scales:
+        settings = MatrixSettings(loops="remove", normalisation="row")
+        return self.once(settings, lambda: Scales(self.adjacency, settings))
+
+    def _step(self, letter: str) -> Operator:
+        return self.once(("mean", letter), lambda: Operator(*self._means.chain(letter)))
+
+
+def _shuffled(features: Features, columns: Sequence[slice]) -> Features:
+    order = np.random.default_rng(0).permutation(features.shape[0])
+    chosen = np.zeros(features.shape[1], bool)
+    for span in columns:
+        chosen[span] = True
+    if isinstance(features, np.ndarray):
+        return np.where(chosen, features[order], features)
+    parts = hstack([features[:, ~chosen], features[:, chosen][order]], format="csr")
+    return parts[:, np.argsort(np.argsort(chosen, kind="stable"))].sorted_indices()

@@ -1,0 +1,41 @@
+"""What `compare` returns: a study's findings, with their JSON and their display in a notebook."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from scalenet.report.study_page import study_report
+from scalenet.runs.store import versions
+from scalenet.study.findings import Findings
+from scalenet.study.records import RunRecord
+from scalenet.study.registration import as_json
+
+FORMAT_VERSION = 1
+
+
+class StudyResult(Findings):
+    def to_dict(self) -> dict[str, Any]:
+        """What `--output` holds. Each list of rows can be handed to `pandas.DataFrame`."""
+        tables = ("summaries", "comparisons", "verdicts", "decisions")
+        return {
+            "format_version": FORMAT_VERSION,
+            "study": as_json(self.study),
+            "registration": asdict(self.registration),
+            "versions": versions(),
+            "runs": [self._row(run) for run in self.runs],
+            **{name: [asdict(row) for row in getattr(self, name)] for name in tables},
+            "cautions": list(self.cautions),
+        }
+
+    def _row(self, run: RunRecord) -> dict[str, Any]:
+        row = asdict(replace(run, predictions=None))
+        del row["predictions"]
+        names = {key: row.pop(key) for key in ("dataset", "model", "seed", "split")}
+        status = "failed" if run.error else "finished"
+        return {**names, "status": status, self.study.metric: None, **row.pop("scores"), **row}
+
+    def _repr_html_(self) -> str:
+        return study_report(self)._repr_html_()
+
+    def __repr__(self) -> str:
+        verdicts = "".join(f", {it.hypothesis} {it.verdict}" for it in self.verdicts)
+        return f"StudyResult({len(self.runs):,} runs{verdicts}, {len(self.cautions)} cautions)"

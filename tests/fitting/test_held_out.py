@@ -1,0 +1,144 @@
+"""Test labels reach nothing but the scores, and no other label is scored as held out."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from toy_tables import QUICK, fit, graph_of, tables, with_split
+
+from scalenet import InputError
+from scalenet.fitting import predictor
+from scalenet.fitting.encoding import in_id_order
+from scalenet.fitting.split_fit import Problem, fit_split
+from scalenet.graph import Split
+from scalenet.models.base import Fitted, Inputs, Model
+from scalenet.run import Run
+from scalenet.settings.models import resolve_settings
+
+pytestmark = pytest.mark.filterwarnings("ignore:The labels being scored are hidden")
+
+
+class Spy(Model):
+    """Records whose labels each call was shown, and repeats any label that it can see."""
+
+    def __init__(self):
+        self.shown = []
+
+    def fit(self, view, val, run):
+        self.shown.append(("fit", set(view.ids[(view.known + val).rows])))
+        return Fitted(val, np.zeros((len(val), view.target.width), np.float32))
+
+    def refit(self, view, run):
+        self.shown.append(("refit", set(view.ids[view.known.rows])))
+
+    def predict(self, view, rows):
+        self.shown.append(("predict", set(view.ids[view.known.rows])))
+        classes = np.full(len(view.ids), view.target.width - 1)
+        classes[view.known.rows] = view.known.y
+        return view.target.dense(classes[rows])
+
+    def inputs(self):
+        return Inputs(labels=1)
+
+
+@pytest.fixture
+def spy(monkeypatch):
+    spy = Spy()
+    monkeypatch.setattr(predictor, "make_model", lambda settings: spy)
+    return spy
+
+
+def ids_in(nodes, *parts):
+    return set(nodes["id"][nodes["part"].isin(parts)])
+
+
+def test_with_a_split_no_call_shows_the_model_a_test_label(spy):
+    edges, nodes = tables()
+    nodes = with_split(nodes)
+    graph = graph_of(edges, nodes)
+    model = fit(graph)
+    model.score(graph)
+    model.predictions(graph_of(edges, nodes.drop(columns="part")))
+    assert [call for call, _ in spy.shown] == ["fit", *["predict"] * 3]
+    assert all(ids == ids_in(nodes, "train", "val") for _, ids in spy.shown)
+
+
+def test_without_a_split_it_is_scored_first_and_then_learns_from_every_label(spy):
+    graph = graph_of(*tables())
+    model = fit(graph)
+    assert [(call, len(ids)) for call, ids in spy.shown] == [
+        ("fit", 120),
+        ("predict", 120),
+        ("refit", 150),
+    ]
+    assert model.score(graph) == model.scores_["accuracy"] == pytest.approx(1 / 3)
+    assert set(model.predictions(graph).table["split"]) == {"train"}
+
+
+def test_labels_already_learnt_from_are_not_scored_on_a_changed_graph(spy):
+    edges, nodes = tables()
+    model = fit(graph_of(edges, nodes))
+    with pytest.raises(InputError, match="already learnt from"):
+        model.score(graph_of(edges[20:], nodes))
+    with pytest.raises(InputError, match="already learnt from"):
+        model.score(graph_of(edges, with_split(nodes)))
+
+
+def test_new_labels_are_hidden_while_scored_and_are_inputs_when_predicting(spy):
+    edges, nodes = tables()
+    model = fit(graph_of(edges, nodes.assign(topic=nodes["topic"].mask(nodes.index >= 100))))
+    later = graph_of(edges, nodes)
+    assert model.score(later) == (nodes["topic"][100:] == "math").mean()
+    assert spy.shown[-1][1] == set(nodes["id"][:100])
+    model.predictions(later)
+    assert spy.shown[-1][1] == set(nodes["id"])
+
+
+def test_another_graph_with_the_same_ids_is_scored_on_all_its_labels(spy):
+    model = fit(graph_of(*tables()))
+    other = graph_of(*tables(seed=1))
+    assert model.score(other) == pytest.approx(1 / 3)
+    assert spy.shown[-1][1] == set()
+    assert model.predictions(other).table["split"].isna().all()
+
+
+def test_without_validation_labels_some_training_labels_stand_in(spy):
+    edges, nodes = tables()
+    nodes = with_split(nodes).replace({"part": {"val": "train"}})
+    model = fit(graph_of(edges, nodes))
+    assert [call for call, _ in spy.shown] == ["fit", "refit", "predict"]
+    assert all(ids == ids_in(nodes, "train") for _, ids in spy.shown)
+    assert model.scores_["n"] == 30
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
+def test_scrambled_or_missing_test_labels_give_the_same_model(metric):
+    edges, nodes = tables(classes=("art", "law", "math", "math", "math"))
+    nodes = with_split(nodes)
+    in_test = nodes["part"] == "test"
+    scrambled = np.random.default_rng(0).choice(["art", "law", "a new class"], len(nodes))
+    graphs = [
+        graph_of(edges, nodes.assign(topic=nodes["topic"].mask(in_test, other)))
+        for other in (nodes["topic"], scrambled, None)
+    ]
+    first, second, third = (fit(graph, metric=metric, patience=12, epochs=60) for graph in graphs)
+    for model, graph in ((second, graphs[1]), (third, graphs[2])):
+        assert (model.settings_, model.epochs_) == (first.settings_, first.epochs_)
+        pd.testing.assert_frame_equal(model.predict_table(graph), first.predict_table(graphs[0]))
+    assert first.scores_["accuracy"] > 0.7 > second.scores_["accuracy"]
+    assert third.scores_ is None
+
+
+def test_a_study_gets_the_scores_of_the_split_that_fit_is_told_to_use():
+    rows = np.arange(150)
+    splits = (Split(rows[:90], rows[90:120], rows[120:]), Split(rows[60:], rows[:40], rows[40:60]))
+    graph = replace(graph_of(*tables()), splits=splits)
+    model = fit(graph, split_index=1)
+    ordered, _ = in_id_order(graph)
+    problem = Problem.of(ordered, ordered.splits[1])
+    scores = fit_split(problem, resolve_settings(QUICK), 0.2, Run()).scores
+    assert scores == model.scores_
+    assert (scores["n"], scores["accuracy"]) == (20, model.score(graph))
+    with pytest.raises(InputError, match="no split 2: its splits are 0 to 1"):
+        fit(graph, split_index=2)
