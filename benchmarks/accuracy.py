@@ -17,6 +17,7 @@ import numpy as np
 from scalenet import NodeClassifier, load_dataset
 from scalenet.graph import Split
 from scalenet.io.download import cache_folder
+from scalenet.run import Run
 from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Store
 
@@ -40,7 +41,7 @@ def load(name):
     return replace(load_dataset("telegram"), features=draws["x"], splits=splits)
 
 
-def accuracy(name, split):
+def accuracy(name, split, _run):
     model = NodeClassifier(model="scalenet", preset="paper", split_index=split, seed=split)
     return model.fit(load(name)).scores_["accuracy"]
 
@@ -49,8 +50,8 @@ def main(names):
     store = Store(Path("results/accuracy"))
     print("| graph | ours | the authors' 30 runs | seconds a run |\n|---|---|---|---|")
     for name in names:
-        tasks = [Job({"graph": name, "split": k}, partial(accuracy, name, k)) for k in range(10)]
-        outcomes = run_jobs(tasks, store)
+        jobs = [Job({"graph": name, "split": k}, partial(accuracy, name, k)) for k in range(10)]
+        outcomes = run_jobs(jobs, store, Run())
         if errors := [outcome.error for outcome in outcomes if outcome.error]:
             sys.exit(errors[0])
         scores = 100 * np.array([outcome.result for outcome in outcomes])

@@ -3,7 +3,7 @@
     python benchmarks/auto_accuracy.py [GRAPH ...] [--rows default choose-only quick shuffled]
 
 `choose-only` is `--no-learn-from-val`, the paper's protocol. `shuffled` permutes the labels first.
-A twin is a training node that points to the same nodes. Runs are stored in results/auto-accuracy.
+A duplicate is a training node with the same targets. Runs are stored in results/auto-accuracy.
 """
 
 import argparse
@@ -13,13 +13,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scalenet.auto.diagnosis import has_twin
-from scalenet.estimators.node_fit import fit_split
 
 from scalenet import load_dataset
+from scalenet.fitting.split_fit import Problem, fit_split
+from scalenet.run import Run
 from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Store
 from scalenet.settings.models import resolve_settings
+from scalenet.workflows.graph_facts import has_duplicate
 
 GRAPHS = ["telegram", "cora-ml", "citeseer", "chameleon", "squirrel"]
 GRAPHS += ["chameleon-filtered", "squirrel-filtered"]
@@ -31,18 +32,17 @@ ROWS = {
 }
 
 
-def run(name, row, index):
-    """Accuracy on all test nodes, and on those without a twin."""
+def score(name, row, index, run):
+    """Accuracy on all test nodes, and on those without a duplicate."""
     graph = load_dataset(name)
     if row == "shuffled":
         order = np.random.default_rng(index).permutation(graph.n_nodes)
         graph = replace(graph, labels=graph.labels[order])
-    split = graph.splits[index]
-    fit = fit_split(graph, split, resolve_settings({"seed": index, **ROWS[row]}), 0.2)
-    test = fit.held_out.test
-    right = fit.tuned.rule.decide(test.raw) == fit.classes.codes(graph.labels)[test.rows]
-    learnt = split.train if row == "choose-only" else np.concatenate([split.train, split.val])
-    return [right.mean(), right[~has_twin(graph.adjacency, learnt, test.rows)].mean()]
+    settings = resolve_settings({"seed": index, **ROWS[row]})
+    fit = fit_split(Problem.of(graph, graph.splits[index]), settings, 0.2, run)
+    right = fit.target.decide(fit.test_raw) == fit.test.y
+    new = ~has_duplicate(graph.adjacency, fit.known.rows, fit.test.rows)
+    return [right.mean(), right[new].mean()]
 
 
 if __name__ == "__main__":
@@ -52,12 +52,12 @@ if __name__ == "__main__":
     parser.add_argument("--splits", type=int, default=10)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    print("| graph | row | accuracy | without a twin |\n|---|---|---|---|")
+    print("| graph | row | accuracy | without a duplicate |\n|---|---|---|---|")
     for name in options.graphs:
         for row in options.rows:
             keys = [(name, row, index) for index in range(options.splits)]
-            tasks = [Job({"run": key}, partial(run, *key)) for key in keys]
-            outcomes = run_jobs(tasks, Store(Path("results/auto-accuracy")), options.workers)
+            jobs = [Job({"run": key}, partial(score, *key)) for key in keys]
+            outcomes = run_jobs(jobs, Store(Path("results/auto-accuracy")), Run(), options.workers)
             if errors := [outcome.error for outcome in outcomes if outcome.error]:
                 sys.exit(errors[0])
             scores = 100 * np.array([outcome.result for outcome in outcomes])

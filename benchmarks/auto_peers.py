@@ -13,18 +13,20 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import peer_models
-from scalenet.estimators.node_fit import choose_split, fit_split
-from scalenet.train.metrics import score
 
 from scalenet import generate_graph, load_dataset, read_graph
+from scalenet.fitting.split_fit import Problem, choose_split, fit_split
 from scalenet.graph import Split
 from scalenet.io.download import cache_folder
 from scalenet.models.making import make_model
+from scalenet.run import Run
 from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Store
 from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.models import resolve_settings
+from scalenet.tasks.classes import Classes
 
 TABLES = cache_folder("as-published")
 READ = {
@@ -68,7 +70,7 @@ def load(name, seed):
     return read_graph(TABLES / name / edges, **paths, **options)
 
 
-def run(name, model, index, metric, development):
+def predict(name, model, index, metric, development, run):
     """The test nodes' classes, and the predicted ones."""
     graph = load(name, seed=index + 100 * development)
     split = choose_split(graph, index, EvaluationSettings(split_index=index * bool(graph.splits)))
@@ -76,10 +78,8 @@ def run(name, model, index, metric, development):
         shuffled = np.random.default_rng(index).permutation(split.val)
         split = Split(split.train, np.sort(shuffled[::2]), np.sort(shuffled[1::2]))
     settings = resolve_settings({"model": MODELS[model][0], "metric": metric, "seed": index})
-    fit = fit_split(graph, split, settings, 0.2, make=MODELS[model][1])
-    test = fit.held_out.test
-    truth = fit.classes.codes(graph.labels)[test.rows]
-    return [truth.tolist(), fit.tuned.rule.decide(test.raw).tolist()]
+    fit = fit_split(Problem.of(graph, split), settings, 0.2, run, MODELS[model][1])
+    return [fit.test.y.tolist(), fit.target.decide(fit.test_raw).tolist()]
 
 
 def row(name, options):
@@ -88,15 +88,16 @@ def row(name, options):
         keys = [
             (name, model, k, options.metric, options.development) for k in range(options.splits)
         ]
-        tasks = [Job({"run": key}, partial(run, *key)) for key in keys]
-        outcomes = run_jobs(tasks, Store(Path("results/auto-peers")), options.workers)
+        jobs = [Job({"run": key}, partial(predict, *key)) for key in keys]
+        outcomes = run_jobs(jobs, Store(Path("results/auto-peers")), Run(), options.workers)
         if errors := [outcome.error for outcome in outcomes if outcome.error]:
             sys.exit(errors[0])
         pooled[model] = np.hstack([outcome.result for outcome in outcomes])
 
     def measure(model, nodes=slice(None)):
         truth, predicted = pooled[model][:, nodes]
-        return 100 * score(options.metric, truth, np.eye(pooled[model].max() + 1)[predicted])
+        classes = Classes.of(pd.Categorical(range(pooled[model].max() + 1)))
+        return 100 * classes.score(options.metric, classes.dense(predicted), truth)
 
     scores = {model: measure(model) for model in MODELS}
     rival, n = max(list(MODELS)[1:], key=scores.get), pooled["auto"].shape[1]

@@ -17,12 +17,13 @@ import numpy as np
 import pandas as pd
 import pyg_scalenet
 import torch
-from scalenet.train.model import NodeData
 from scipy.sparse import random_array
+from views import view_and_validation
 
 from scalenet import load_dataset
-from scalenet.graph import Split
+from scalenet.graph import Graph, Split
 from scalenet.models.making import make_model
+from scalenet.run import Run
 from scalenet.scales.chain import pattern
 from scalenet.settings.models import resolve_settings
 
@@ -42,17 +43,16 @@ def problem(name):
         adjacency = pattern(random_array((n, n), density=10 / n, format="csr", rng=rng))
         features, labels = rng.standard_normal((n, 64), np.float32), rng.integers(0, 5, n)
         parts = np.split(rng.permutation(n), [int(0.6 * n), int(0.8 * n)])
-        data = NodeData(adjacency, features, labels, 5, pd.RangeIndex(n))
-        return data, Split(*map(np.sort, parts)), resolve_settings(endless)
-    graph = load_dataset(name)
-    labels, n_classes = graph.labels.codes.astype(np.int64), len(graph.labels.categories)
-    data = NodeData(graph.adjacency, graph.features, labels, n_classes, graph.ids)
-    return data, graph.splits[0], resolve_settings({**endless, "preset": "paper"}, name)
+        ids = pd.RangeIndex(n)
+        graph = Graph(adjacency, ids, pd.DataFrame(index=ids), features, pd.Categorical(labels))
+        return *view_and_validation(graph, Split(*parts)), resolve_settings(endless)
+    graph, settings = load_dataset(name), resolve_settings({**endless, "preset": "paper"}, name)
+    return *view_and_validation(graph, graph.splits[0]), settings
 
 
 def measure(name, side):
     """Seconds to the end of the first epoch, median seconds an epoch, and peak megabytes."""
-    data, split, settings = problem(name)
+    view, val, settings = problem(name)
     stamps = [time.perf_counter()]
 
     def after_epoch(*_):
@@ -62,9 +62,9 @@ def measure(name, side):
 
     try:
         if side == "pyg":
-            pyg_scalenet.run_epochs(data, split, settings, after_epoch)
+            pyg_scalenet.run_epochs(view, val, settings, after_epoch)
         else:
-            make_model(settings).fit(data, split.train, split.val, after_epoch)
+            make_model(settings).fit(view, val, Run(after_epoch))
     except Enough:
         pass
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -70,17 +70,17 @@ def print_row(*cells, header=False):
 
 def time_training(n_nodes, n_edges, n_features, options, side="ours"):
     """Seconds to the end of the first epoch, for a later one, and to predict; and the peak."""
-    from scalenet.train.model import NodeData
+    from views import view_and_validation
 
     from scalenet.graph import Split
     from scalenet.models.making import make_model
+    from scalenet.run import Run
     from scalenet.settings.models import resolve_settings
 
     graph = scalenet.generate_graph(n_nodes, n_edges, n_features=n_features)
-    labels = graph.labels.codes.astype(np.int64)
-    data = NodeData(graph.adjacency, graph.features, labels, 5, graph.ids)
     order = np.random.default_rng(0).permutation(n_nodes)
     split = Split(*map(np.sort, np.split(order, [int(0.6 * n_nodes), int(0.8 * n_nodes)])))
+    view, val = view_and_validation(graph, split)
     settings = resolve_settings({"model": "scalenet", "epochs": EPOCHS, "device": "cpu", **options})
     stamps, predicting = [time.perf_counter()], None
 
@@ -90,13 +90,13 @@ def time_training(n_nodes, n_edges, n_features, options, side="ours"):
     if side == "pyg":
         import pyg_scalenet
 
-        pyg_scalenet.run_epochs(data, split, settings, after_epoch)
+        pyg_scalenet.run_epochs(view, val, settings, after_epoch)
     else:
         model = make_model(settings)
-        notes = model.fit(data, split.train, split.val, after_epoch).notes
+        notes = model.fit(view, val, Run(after_epoch)).notes
         print(*notes, end="\n" * bool(notes))
         start = time.perf_counter()
-        model.probabilities(data)
+        model.predict(view, view.rows)
         predicting = time.perf_counter() - start
     return stamps[1] - stamps[0], np.median(np.diff(stamps[1:])), predicting, peak_gigabytes()
 
@@ -187,8 +187,7 @@ def commands(*sizes):
 
 def accuracy(graph, **options):
     """On the split that `fit` would use, without the refit that follows a drawn one."""
-    from scalenet.estimators.node_fit import choose_split
-
+    from scalenet.fitting.split_fit import choose_split
     from scalenet.settings.evaluation import EvaluationSettings
 
     seed = options.get("seed", 0)

@@ -18,13 +18,16 @@ import numpy as np
 import torch
 from epoch import problem
 from pyg_baselines import DIG_BY_EIGENVECTOR, PEERS
+from pyg_scalenet import dense_tensor
 from torch.nn.functional import cross_entropy
 
+from scalenet.models.ensemble.families import FAMILIES
 from scalenet.models.making import make_model
+from scalenet.run import Run
 from scalenet.settings.models import MODELS, resolve_settings
 
 SECONDS, FEWEST_EPOCHS, LIMIT = 0.4, 2, 60
-NAMES = [name for name in MODELS if name not in ("auto", "grid", "scalenet")] + ["1igu3"]
+NAMES = [name for name in MODELS if name not in ("auto", "grid", *FAMILIES)] + ["1igu3"]
 
 
 class Stop(Exception):
@@ -49,35 +52,35 @@ def timed(run):
     return (stamps[1] - stamps[0], np.median(np.diff(stamps[1:]))) if stamps[1:] else None
 
 
-def ours(name, data, split, after_step):
+def ours(name, view, val, after_step):
     settings = resolve_settings(
         {"model": name, "epochs": 10**6, "patience": 10**6, "device": "cpu"}
     )
-    make_model(settings).fit(data, split.train, split.val, after_step)
+    make_model(settings).fit(view, val, Run(after_step))
 
 
-def peer(build, x, edges, labels, split, after_step):
+def peer(build, x, edges, train, val, after_step):
+    rows, y, held, truth = map(torch.tensor, (train.rows, train.y, val.rows, val.y))
     signal.alarm(LIMIT)
-    module, inputs = build(x, edges, int(labels.max()) + 1)
+    module, inputs = build(x, edges, int(y.max()) + 1)
     signal.alarm(0)
     optimiser = torch.optim.Adam(module.parameters(), lr=0.01, weight_decay=5e-4, fused=True)
     while True:
         optimiser.zero_grad()
-        cross_entropy(module.train()(*inputs)[split.train], labels[split.train]).backward()
+        cross_entropy(module.train()(*inputs)[rows], y).backward()
         optimiser.step()
         after_step()
         with torch.no_grad():
-            logits = module.eval()(*inputs)[split.val]
-            cross_entropy(logits, labels[split.val]).item()
-            (logits.argmax(1) == labels[split.val]).float().mean().item()
+            logits = module.eval()(*inputs)[held]
+            cross_entropy(logits, truth).item()
+            (logits.argmax(1) == truth).float().mean().item()
 
 
 def load(graph):
     """Our arguments, and a peer's."""
-    data, split, _ = problem(graph)
-    dense = data.features if isinstance(data.features, np.ndarray) else data.features.toarray()
-    edges = torch.tensor(np.array(data.adjacency.nonzero()), dtype=torch.int64)
-    return (data, split), (torch.tensor(dense), edges, torch.tensor(data.labels), split)
+    view, val, _ = problem(graph)
+    edges = torch.tensor(np.array(view.adjacency.nonzero()), dtype=torch.int64)
+    return (view, val), (dense_tensor(view.features), edges, view.known, val)
 
 
 def warm_up(names):
@@ -92,11 +95,11 @@ def warm_up(names):
 
 def table(graph, names):
     """Prints a row a model, and yields the ratios of set-up and of epoch."""
-    (data, split), inputs = load(graph)
+    arguments, inputs = load(graph)
     print(f"\n| {graph} | peer set-up s | ours | ratio | peer epoch ms | ours | ratio |")
     print("|---" * 7 + "|")
     for name in names:
-        own = timed(partial(ours, name, data, split))
+        own = timed(partial(ours, name, *arguments))
         timings = [timed(partial(peer, build, *inputs)) for build in PEERS.get(name, ())]
         if not any(timings):
             print(row(name, own, None, f"over {LIMIT}" if timings else ""), flush=True)

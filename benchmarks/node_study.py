@@ -11,11 +11,10 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import pyg_scalenet
 from joblib import Parallel, delayed
 from joblib.externals.loky import get_reusable_executor
-from scalenet.train.model import NodeData
+from views import view_and_validation
 
 from scalenet import compare, load_dataset
 from scalenet.settings.models import resolve_settings
@@ -25,11 +24,10 @@ OPTIONS = {"preset": "paper", "epochs": 200, "patience": 200, "device": "cpu"}
 
 def plain_loops(name, workers):
     graph = load_dataset(name)
-    labels, n_classes = graph.labels.codes.astype(np.int64), len(graph.labels.categories)
-    data = NodeData(graph.adjacency, graph.features, labels, n_classes, graph.ids)
+    splits = [view_and_validation(graph, split) for split in graph.splits]
     settings = resolve_settings({"model": "scalenet", **OPTIONS}, name)
     run = delayed(pyg_scalenet.run_epochs)
-    Parallel(workers, mmap_mode="c")(run(data, it, settings, lambda: None) for it in graph.splits)
+    Parallel(workers, mmap_mode="c")(run(*it, settings, lambda: None) for it in splits)
 
 
 def study(name, workers):

@@ -67,19 +67,19 @@ def dense_tensor(features):
     return torch.from_numpy(features.toarray() if hasattr(features, "toarray") else features)
 
 
-def run_epochs(data, split, settings, after_epoch):
-    x, labels = dense_tensor(data.features), torch.from_numpy(data.labels)
-    net = PygScaleNet(data.adjacency, x.shape[1], data.n_classes, settings)
+def run_epochs(view, val, settings, after_epoch):
+    x = dense_tensor(view.features)
+    net = PygScaleNet(view.adjacency, x.shape[1], view.target.width, settings)
     optimiser = torch.optim.Adam(
         net.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
-    train, val = torch.from_numpy(split.train), torch.from_numpy(split.val)
+    train, y, held, truth = map(torch.tensor, (view.known.rows, view.known.y, val.rows, val.y))
     for _ in range(settings.epochs):
         optimiser.zero_grad()
-        F.cross_entropy(net.train()(x)[train], labels[train]).backward()
+        F.cross_entropy(net.train()(x)[train], y).backward()
         optimiser.step()
         with torch.no_grad():
-            logits = net.eval()(x)[val]
-            F.cross_entropy(logits, labels[val]).item()
-            (logits.argmax(1) == labels[val]).float().mean().item()
+            logits = net.eval()(x)[held]
+            F.cross_entropy(logits, truth).item()
+            (logits.argmax(1) == truth).float().mean().item()
         after_epoch()

@@ -30,13 +30,11 @@ def row(name):
         data, classifier = scalenet.read_graph_set(name), scalenet.GraphClassifier(model="auto")
     else:
         data, classifier = scalenet.load_dataset(name), scalenet.NodeClassifier(model="auto")
-    predictions = classifier.fit(data).predictions(data)
+    classifier.fit(data).predictions(data)
     times, peak = [time.perf_counter()], peak_megabytes()
-    from scalenet.report.fit_page import fit_report
-
     pages = []
     for removals in (None, 0):
-        pages.append(fit_report(classifier, removals, predictions).html())
+        pages.append(scalenet.make_report(classifier, removals=removals).html())
         times.append(time.perf_counter())
     fit, full, bare = times[0] - start, times[1] - times[0], times[2] - times[1]
     return (

@@ -10,11 +10,11 @@ import time
 
 import numpy as np
 import torch
-from scalenet.estimators.graph_runs import h008b_split, run_seeds
 from torch import nn
 from torch.nn.functional import cross_entropy
 
 from scalenet import read_graph_set
+from scalenet.paper.h008b import h008b_split, run_seeds
 from scalenet.paper.laplacian import step_matrix
 from scalenet.settings.graph_models import resolve_graph_settings
 
@@ -71,7 +71,7 @@ def stacked_arm(graphs, arm):
     """Seconds for all of the seeds."""
     settings = resolve_graph_settings({"model": arm, "epochs": EPOCHS}, "h008b")
     start = time.perf_counter()
-    run_seeds(graphs, settings, range(SEEDS))
+    list(run_seeds(graphs, settings, range(SEEDS)))
     return time.perf_counter() - start
 
 
