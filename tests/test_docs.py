@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import shutil
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from scalenet.graph import Split
 from scalenet.io import graph_sets
 from scalenet.io.datasets import DATASETS
 from scalenet.settings.models import MODELS, _network
+from scalenet.settings.task import METRICS
 from scalenet.study.plan import Plan
 from scalenet.train import loop
 
@@ -27,8 +29,8 @@ MODULE = """
 import torch
 
 class Net(torch.nn.Linear):
-    def __init__(self, n_features, n_classes, width=None):
-        super().__init__(n_features, n_classes)
+    def __init__(self, n_features, n_outputs, width=None):
+        super().__init__(n_features, n_outputs)
 
     def forward(self, x, edge_index):
         return super().forward(x)
@@ -53,10 +55,15 @@ def files(tmp_path_factory):
     example(folder)
     edges, nodes = (pd.read_csv(folder / f"{name}.csv") for name in ("edges", "nodes"))
     nodes["fraud"] = np.arange(len(nodes)) % 3 == 0
+    nodes["price"] = np.exp(nodes["pages"] / 4 + np.sin(nodes.index)).round(2)
+    nodes["stars"] = nodes["pages"] % 5 + 1
+    nodes["tags"] = [";".join(sorted({it[0] for it in cell.split()})) for cell in nodes["keywords"]]
     bonds, atoms = (table.rename(columns={"mol": "molecule"}) for table in as_tables(molecules()))
     scores = {"model": ["a", "b"] * 6, "seed": np.arange(12) // 2, "accuracy": np.arange(12) / 12}
     tables = {"edges": edges, "nodes": nodes, "bonds": bonds, "scores": pd.DataFrame(scores)}
     tables["atoms"] = atoms.rename(columns={"kind": "toxic"})
+    tables["molecules"] = atoms.groupby("molecule").size().reset_index(name="solubility")
+    tables["molecules"]["solubility"] += np.sin(tables["molecules"].index)
     for name, table in tables.items():
         for prefix in ("", "new-"):
             table.to_csv(folder / f"{prefix}{name}.csv", index=False)
@@ -112,6 +119,35 @@ def test_a_page_runs(page, capsys):
         exec(code, names)
 
 
+@pytest.mark.parametrize(
+    ("label", "task"),
+    [("price", "regression"), ("tags", "multilabel"), ("stars", "classification")],
+)
+def test_the_examples_of_targets_have_the_task_that_the_page_says(files, label, task):
+    graph = scalenet.read_graph(files / "edges.csv", nodes=files / "nodes.csv", label=label)
+    assert graph.task == task
+
+
+@pytest.mark.parametrize(("label", "task"), [("price", "regression"), ("tags", "multilabel")])
+def test_the_page_of_targets_names_every_metric_and_score(files, label, task):
+    graph = scalenet.read_graph(files / "edges.csv", nodes=files / "nodes.csv", label=label)
+    kind = scalenet.NodeRegressor if task == "regression" else scalenet.NodeClassifier
+    scores = kind(model="mlp", epochs=2).fit(graph).scores_
+    text = (ROOT / "docs" / "targets.md").read_text(encoding="utf-8")
+    assert ", ".join(f"`{metric}`" for metric in METRICS[task]) in text
+    assert [key for key in scores if f"`{key}`" not in text] == ["n"]
+
+
+def test_the_layout_is_the_one_that_lint_holds():
+    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| (`.*?) \|", text.split("## Contracts")[0])
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    layers = project["tool"]["importlinter"]["contracts"][0]["layers"]
+    assert re.findall(r"`(\w+)(?:\.py)?`", " ".join(rows)) == re.findall(r"\w+", " ".join(layers))
+    for path in re.findall(r"`((?!tests/|src/)\w+/[\w/]+\.py)`", text):
+        assert (ROOT / "src" / "scalenet" / path).is_file(), path
+
+
 @pytest.mark.usefixtures("quickly")
 def test_a_model_is_added_as_the_docs_say(tmp_path, monkeypatch):
     page = ROOT / "docs" / "architecture.md"
@@ -122,7 +158,7 @@ def test_a_model_is_added_as_the_docs_say(tmp_path, monkeypatch):
     assert main(["fit", "telegram", "--model", "two-hops", "--batch-size", "8"]) == 0
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_and_scripts_exist(page):
     text = page.read_text(encoding="utf-8")
     for script in re.findall(r"(?:benchmarks|tests|examples)/[\w/]+\.py", text):
