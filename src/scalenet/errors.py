@@ -1,6 +1,6 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from functools import wraps
 from inspect import signature
@@ -8,8 +8,6 @@ from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-_NAMES_LISTED = 12
 
 
 class InputError(ValueError):
@@ -22,9 +20,12 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     by_lower_case = {candidate.lower(): candidate for candidate in names}
     if nearest := get_close_matches(name.lower(), by_lower_case, n=1):
         return InputError(f"Unknown {kind} {name!r}. Did you mean {by_lower_case[nearest[0]]!r}?")
-    listed = ", ".join(map(repr, names[:_NAMES_LISTED]))
-    rest = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
-    return InputError(f"Unknown {kind} {name!r}. Choose from {listed}{rest}.")
+    return InputError(f"Unknown {kind} {name!r}. Choose from {listed(names, 12)}.")
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + rest
 
 
 def check_options(given: Iterable[str], known: Iterable[str]) -> None:

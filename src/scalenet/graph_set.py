@@ -48,14 +48,10 @@ class GraphSet(Labelled):
         chosen = np.atleast_1d(np.arange(self.n_graphs)[positions])
         rows, offsets = spans(self.offsets, chosen)
         edges = take_blocks(self.nodes.adjacency, self.offsets, self.offsets, chosen)
-        return GraphSet(
-            nodes=self.nodes.take(rows, edges),
-            offsets=offsets,
-            ids=self.ids[chosen],
-            labels=None if self.labels is None else self.labels[chosen],
-            node_types=None if self.node_types is None else self.node_types[rows],
-            reading=self.reading,
-        )
+        labels = None if self.labels is None else self.labels[chosen]
+        types = None if self.node_types is None else self.node_types[rows]
+        nodes = self.nodes.take(rows, edges)
+        return GraphSet(nodes, offsets, self.ids[chosen], labels, types, reading=self.reading)
 
     def digest(self) -> str:
         """A SHA-256 of everything that a model could learn from or be scored on."""

@@ -1,11 +1,10 @@
 """All that a model may see of a graph, or of a set of graphs."""
 
-import hashlib
-import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+import joblib
 import numpy as np
 import pandas as pd
 import torch
@@ -150,23 +149,12 @@ class View:
         return np.asarray(np.diff(self._means.built(letter).indptr), np.float32)[:, None]
 
     def digest(self, *decisive: Any) -> str:
-        """The SHA-256 of the numbers here, and of arrays and JSON values."""
-        digest = hashlib.sha256()
-
-        def add(*values: Any) -> None:
-            for value in values:
-                if isinstance(value, csr_array):
-                    add(value.shape, value.indptr, value.indices, value.data)
-                elif isinstance(value, Examples):
-                    add(value.rows, value.y)
-                elif isinstance(value, np.ndarray):
-                    add(value.shape)
-                    digest.update(np.ascontiguousarray(value).data)
-                else:
-                    digest.update(json.dumps(value, sort_keys=True).encode())
-
-        add(self.adjacency, self.features, self.known, self.target.to_json(), *decisive)
-        return digest.hexdigest()
+        """A hash of the numbers here, and of other arrays and plain values."""
+        matrices = [
+            (it.shape, it.indptr, it.indices, it.data) if isinstance(it, csr_array) else it
+            for it in (self.adjacency, self.features)
+        ]
+        return str(joblib.hash([matrices, self.known, self.target.to_json(), decisive], "sha1"))
 
     @property
     def _means(self) -> Scales:

@@ -114,3 +114,12 @@ def test_options():
         GraphClassifier().predict(stars())
     with pytest.raises(InputError, match="read_graph_set"):
         GraphClassifier().fit(stars().nodes)
+
+
+def test_a_subclass_may_have_keywords_of_its_own():
+    class Own(GraphClassifier):
+        def __init__(self, colour="red", **options):
+            super().__init__(**options)
+            self.colour = colour
+
+    assert Own(colour="blue", hidden=3).get_params()["hidden"] == 3

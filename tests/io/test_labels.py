@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from torch_geometric.data import Data
+from toy_tasks import graph_for, node_tables, with_split
 
 from scalenet import InputError, NodeClassifier, NodeRegressor, read_graph, read_graph_set
 
@@ -42,6 +43,17 @@ COLUMNS = {
     "megabytes": (RANDOM.lognormal(2.5, 0.9, N).round(), "regression"),
     "marks out of 100": (RANDOM.normal(55, 20, N).clip(0, 100).round(), "regression"),
     "counts": (RANDOM.negative_binomial(0.7, 0.08, N), "regression"),
+    "mostly nothing": (
+        (RANDOM.random(N) > 0.9) * RANDOM.integers(9000, size=N),
+        "regression",
+    ),
+    "postcodes": ([f"{it:05}" for it in RANDOM.integers(900, size=N)], "classification"),
+    "places": (
+        [*TOWNS, "Remote", "Paris, France", "Salem, OR, USA"] * 9,
+        "classification",
+    ),
+    "tuples as text": ([str(tuple(it)) for it in TAGS], "multilabel"),
+    "Postgres arrays": (["{" + ",".join(it) + "}" for it in TAGS], "multilabel"),
     "stars": (RANDOM.integers(1, 6, N), "classification"),
     "half stars": (RANDOM.integers(1, 11, N) / 2, "classification"),
     "even classes": (RANDOM.integers(0, 100, N), "classification"),
@@ -82,6 +94,42 @@ def test_a_name_settles_what_even_frequencies_cannot():
     )
 
 
+def test_a_codes_name_wins_over_its_many_values():
+    assert read(RANDOM.integers(10_000, 10_250, 600), "zip_code").task == "classification"
+    assert read(RANDOM.random(50), "label").task == "regression"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["{a,b}", "{b}", "{}", "{a,c}"],
+        ["('a', 'b')", "('b',)", "()", "('a', 'c')"],
+        ["{'a', 'b'}", "{'b'}", "set()", "{'a', 'c'}"],
+        [["a", "b"], "b", [], ["a", "c"]],
+    ],
+)
+def test_lists_in_any_spelling_give_the_same_labels(cells):
+    assert list(read(cells, task="multilabel").labels) == [("a", "b"), ("b",), (), ("a", "c")]
+
+
+def test_joined_flags_are_places_and_what_cannot_be_labels_is_refused():
+    assert list(read(["0;1;1", "1;1;0", "1;0;1"]).labels) == [(1, 2), (0, 1), (0, 2)]
+    with pytest.raises(InputError, match="nested lists"):
+        read([["a", ["b"]], ["a"]])
+    with pytest.raises(InputError, match="No row has several labels"):
+        NodeClassifier().fit(read([*map(" ".join, TAGS)], task="multilabel"))
+    with pytest.raises(InputError, match="only the task 'multilabel'"):
+        NodeClassifier(task="classification").fit(read(TAGS))
+
+
+def test_predictions_are_joined_as_the_fit_was_and_another_graph_may_be_joined_otherwise():
+    edges, nodes = node_tables("multilabel")
+    spaced = nodes.assign(y=nodes["y"].str.replace(";", " | "))
+    model = NodeClassifier(model="linear").fit(graph := read_graph(edges, nodes=spaced, label="y"))
+    assert "a | b" in set(model.predict(graph))
+    assert model.score(with_split(graph_for("multilabel", seed=1))) > 0.9
+
+
 def test_a_task_that_is_given_wins():
     assert read(COLUMNS["stars"][0], task="regression").task == "regression"
     assert read(COLUMNS["megabytes"][0], task="classification").task == "classification"
@@ -92,7 +140,7 @@ def test_a_task_that_is_given_wins():
 def test_the_estimator_settles_a_task_that_could_be_either():
     quick = {"model": "mlp", "epochs": 1}
     assert "r2" in NodeRegressor(**quick).fit(read(COLUMNS["stars"][0])).scores_
-    assert "accuracy" in NodeClassifier(**quick).fit(read(COLUMNS["megabytes"][0])).scores_
+    assert NodeClassifier(**quick).fit(read(COLUMNS["megabytes"][0])).classes_.dtype == np.int64
     with pytest.raises(InputError, match="needs a NodeRegressor"):
         NodeClassifier().fit(read(COLUMNS["fractions"][0]))
     with pytest.raises(InputError, match="Regression needs numbers"):

@@ -78,12 +78,10 @@ def test_every_plan_gives_the_dense_values_and_gradients(name, dtype, tolerance)
     torch.testing.assert_close(gradient, matrix.T @ upstream, atol=tolerance, rtol=0)
 
 
-def test_second_derivatives_and_vmap():
-    operator, matrix = Operator(*CASES["csr"], like=FLOAT64), as_dense(CASES["csr"])
-    x = torch.randn(3, 40, 2, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
-    assert torch.autograd.gradgradcheck(lambda v: (operator @ v) ** 2, x[0].requires_grad_())
-    gradients = torch.vmap(torch.func.grad(lambda v: (operator @ v).square().sum()))(x)
-    torch.testing.assert_close(gradients, 2 * matrix.T @ matrix @ x)
+def test_second_derivatives():
+    operator = Operator(*CASES["csr"], like=FLOAT64)
+    x = torch.randn(40, 2, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    assert torch.autograd.gradgradcheck(lambda v: (operator @ v) ** 2, x.requires_grad_())
 
 
 @pytest.mark.parametrize("shape", [(6, 6), (3, 9), (9, 3)])

@@ -4,6 +4,7 @@ import pytest
 from browser import Browser
 from toy_graph_sets import stars
 from toy_reports import HOSTILE, fitted, hostile_fit, study_of
+from toy_tasks import graph_for
 
 import scalenet
 from scalenet.report.text import printable
@@ -15,8 +16,10 @@ RESULTS = {
     "two classes": lambda _: fitted(),
     "sixty classes": lambda _: fitted([f"department {k}" for k in range(60)], n=900),
     "graphs": lambda _: scalenet.GraphClassifier().fit(stars()),
+    "a number": lambda _: scalenet.NodeRegressor(model="ridge").fit(graph_for("regression")),
+    "tags": lambda _: scalenet.NodeClassifier(model="ridge").fit(graph_for("multilabel")),
     "hostile fit": lambda _: hostile_fit(),
-    "hostile inspection": lambda _: scalenet.inspect(hostile_fit().held_out_.graph),
+    "hostile inspection": lambda _: scalenet.inspect(hostile_fit().predictor.scored.data),
     "hostile study": lambda folder: study_of(dict.fromkeys(HOSTILE, 0.6), folder),
 }
 

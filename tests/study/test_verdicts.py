@@ -110,3 +110,18 @@ def test_a_group_scores_its_arms_mean_and_decisions_follow_each_dataset():
     assert [it.median_difference for it in comparisons] == [0.05, 0]
     rows = conclude(study, judge(study, runs, comparisons))
     assert [(row.dataset, row.applies) for row in rows] == [("d", False), ("e", True)]
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1e5])
+def test_the_default_margin_of_an_error_follows_the_labels_units(unit):
+    stated = {"H": {"a": "a", "b": "b", **MATCHES}}
+    study = Study.parse(datasets=["d"], arms=["a", "b"], hypotheses=stated, metric="mae")
+    errors = {"a": unit * (1 + level(10, 0.001)), "b": np.full(10, unit)}
+    runs = [
+        RunRecord("d", arm, seed, scores={"mae": error})
+        for arm in errors
+        for seed, error in enumerate(errors[arm])
+    ]
+    [found] = judge(study, runs, compare_pairs(study, runs))
+    assert found.equivalence.margin == pytest.approx(0.01 * unit)
+    assert found.equivalence.p_not_worse < 0.01

@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from toy_tasks import node_tables
 
+from scalenet import NodeRegressor, read_graph
 from scalenet.tasks.number import Number
 
 RANDOM = np.random.default_rng(0)
@@ -10,6 +12,9 @@ LABELS = {
     "plain": 5 + X + 0.5 * NOISE,
     "noisier as it grows": X + 0.3 * np.exp(X / 2) * NOISE,
     "skewed": np.exp(3 + 1.2 * X + 0.8 * NOISE),
+    "skewed above a floor": 500 + np.exp(1.2 * X + 0.8 * NOISE),
+    "skewed downwards": 100 - np.exp(1.2 * X + 0.8 * NOISE),
+    "two heavy tails": np.sinh(1.5 * X + 0.3 * NOISE),
     "tiny": 1e-9 * (X + 0.5 * NOISE),
     "far from zero": 1e9 + X + 0.5 * NOISE,
 }
@@ -51,3 +56,25 @@ def test_only_a_skewed_number_is_compressed_and_it_never_overshoots():
     plain, skewed = (Number.of(pd.Categorical(LABELS[name])) for name in ("plain", "skewed"))
     assert plain.knee is None
     assert skewed.table(np.float32([[1e6]]))["prediction"] == LABELS["skewed"].max()
+
+
+def test_adding_a_constant_to_the_labels_adds_it_to_the_predictions():
+    plain, moved = (calibrated(LABELS["skewed"] + it, held=3000)[0] for it in (0, 5000))
+    np.testing.assert_allclose(moved["prediction"] - 5000, plain["prediction"], rtol=1e-3)
+
+
+def test_ratings_are_predicted_within_their_scale():
+    stars = Number.of(pd.Categorical(RANDOM.integers(1, 6, 100)))
+    assert stars.table(np.float32([[-9], [9]]))["prediction"].tolist() == [1, 5]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_stray_label_in_any_part_of_the_split_leaves_the_other_predictions_sound(seed):
+    edges, nodes = node_tables("regression", 600)
+    truth, hidden = nodes["y"].to_numpy(copy=True), np.arange(600) % 2 == 1
+    nodes["y"] = nodes["y"].mask(hidden)
+    nodes.loc[0, "y"] = 99_999_999
+    graph = read_graph(edges, nodes=nodes, label="y")
+    table = NodeRegressor(model="linear", seed=seed).fit(graph).predictions(graph).table[hidden]
+    assert np.median(abs(table["prediction"] - truth[hidden])) < 0.2 * truth.std()
+    assert ((table["low"] <= truth[hidden]) & (truth[hidden] <= table["high"])).mean() > 0.8

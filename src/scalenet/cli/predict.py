@@ -26,5 +26,5 @@ def predict(
     from scalenet.report.sections import print_sections
     from scalenet.workflows.predict import predict_into
 
-    read = given(reading, grouping)
-    print_sections(predict_into(model, data, read, output, embeddings, overwrite=overwrite))
+    read, paths = given(reading, grouping), [output, embeddings] if embeddings else [output]
+    print_sections(predict_into(model, data, read, paths, overwrite=overwrite))

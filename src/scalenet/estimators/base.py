@@ -46,10 +46,6 @@ class Estimator(Keywords):
     data_hash_: str
     _predictor: Predictor | None = None
 
-    def __new__(cls, **options: Any) -> Self:
-        check_options(options, (field.name for field in fields(cls)))
-        return super().__new__(cls)
-
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Every option, with None for those left to the model, the preset or the default."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -119,6 +115,8 @@ class Estimator(Keywords):
         task = self.task or (data.task if data.task in self.tasks else self.tasks[0])
         if task not in self.tasks:
             raise InputError(f"The task {task!r} is not for a {type(self).__name__}.")
+        if task != "multilabel" and isinstance(labels.categories[0], tuple):
+            raise InputError("The labels are lists, which only the task 'multilabel' takes.")
         if self.task is None and data.task == "regression" != task:
             values = parse_numbers(pd.Series(labels.categories)).values
             if is_measurement(values[np.isfinite(values)], len(data.labelled())):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from scalenet.errors import naming_misspelt_options
 from scalenet.settings.graph_models import Readout
 from scalenet.settings.network import Combination
 from scalenet.settings.task import Metric, Task
@@ -68,3 +69,7 @@ class GraphKeywords(Keywords):
     operator: str | None = None
     weights: str | None = None
     residual: str | None = None
+
+
+for _kind in (NodeKeywords, GraphKeywords):
+    _kind.__init__ = naming_misspelt_options(_kind.__init__)  # type: ignore[method-assign]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array, csr_array, hstack
 
-from scalenet.errors import InputError
+from scalenet.errors import InputError, listed
 from scalenet.features.codes import CODES, Category, Code, Number
 from scalenet.features.kinds import choose_code
 from scalenet.features.structure import structural_features
@@ -17,7 +17,6 @@ from scalenet.graph_set import Data, nodes_of
 from scalenet.io.values import Parsed
 from scalenet.state import State
 
-_NAMES_LISTED = 6
 _DENSE_CELLS = 1 << 22
 _WIDEST_DENSE = 128
 _SAVED = ("types", "matrix_width", "flags_blank_rows", "notes")
@@ -106,7 +105,7 @@ class FeatureEncoder:
             elif graph.columns.empty:
                 hint = " Give the node table with --nodes."
             raise InputError(
-                f"Feature columns that the model needs are missing: {_listed(missing)}.{hint}"
+                f"Feature columns that the model needs are missing: {listed(missing)}.{hint}"
             )
 
     @property
@@ -154,13 +153,8 @@ def _as_sparse(blocks: Iterator[Any]) -> Iterator[csc_array]:
         yield csc_array(np.hstack(batch, dtype=np.float32))
 
 
-def _listed(names: list[str]) -> str:
-    rest = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
-    return ", ".join(map(repr, names[:_NAMES_LISTED])) + rest
-
-
 def _grouped(descriptions: dict[str, str]) -> list[str]:
     groups: dict[str, list[str]] = {}
     for name, description in descriptions.items():
         groups.setdefault(description, []).append(name)
-    return [f"{_listed(names)}: {description}." for description, names in groups.items()]
+    return [f"{listed(names)}: {description}." for description, names in groups.items()]

@@ -112,9 +112,8 @@ def portions(offsets: Indices) -> list[Indices]:
 def _summarise(adjacency: csr_array, features: NDArray[Any], offsets: Indices) -> NDArray[Any]:
     """Pool each node's features and degrees, and the mean of its neighbours'."""
     weights = adjacency.astype(np.float64)
-    own = np.column_stack(
-        [features, weights.sum(axis=1), weights.sum(axis=0), np.ones(len(features))]
-    )
+    degrees = weights.sum(axis=1), weights.sum(axis=0)
+    own = np.column_stack([features, *degrees, np.ones(len(features))])
     links = (weights + weights.T).astype(bool)
     around = links @ own / np.maximum(links.sum(axis=1), 1)[:, None]
     states, starts = np.hstack([own, around]), offsets[:-1]

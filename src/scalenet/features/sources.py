@@ -96,9 +96,8 @@ def _topics(words: csr_array) -> NDArray[np.float32]:
     if not some.nnz or some.shape[1] > _LARGEST_SIDE_FOR_TOPICS:
         return np.empty(0, np.float32)
     _, sizes, axes = randomized_svd(some, _TOPICS, random_state=0)
-    return np.asarray(
-        axes.T * np.sqrt(some.shape[0]) / np.maximum(sizes, 1e-3 * sizes[0]), np.float32
-    )
+    spreads = np.maximum(sizes, 1e-3 * sizes[0]) / np.sqrt(some.shape[0])
+    return np.asarray(axes.T / spreads, np.float32)
 
 
 def _as_array(matrix: Any) -> NDArray[np.float32]:
@@ -119,11 +118,6 @@ def _standardised(values: NDArray[Any], moments: NDArray[np.float32]) -> NDArray
 
 def _ngrams(ids: pd.Index) -> csr_array:
     codes, stems = id_stems(ids).factorize()
-    vectoriser = HashingVectorizer(
-        analyzer="char_wb",
-        ngram_range=(3, 5),
-        n_features=_NGRAM_BUCKETS,
-        alternate_sign=False,
-        dtype=np.float32,
-    )
+    hashing = {"n_features": _NGRAM_BUCKETS, "alternate_sign": False, "dtype": np.float32}
+    vectoriser = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), **hashing)
     return csr_array(vectoriser.transform(stem[:200] for stem in stems))[codes]

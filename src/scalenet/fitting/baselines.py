@@ -52,8 +52,7 @@ def lead_over(fit: SplitFit, metric: Metric, target: Target, raw: Raw) -> tuple[
 
     def lead(rows: Any) -> float:
         y = fit.test.y[rows]
-        return fit.test_target.score(metric, fit.test_raw[rows], y) - target.score(
-            metric, raw[rows], y
-        )
+        ours = fit.test_target.score(metric, fit.test_raw[rows], y)
+        return ours - target.score(metric, raw[rows], y)
 
     return float(np.nan_to_num(lead(slice(None)))), margin(lead, len(raw))

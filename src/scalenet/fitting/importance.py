@@ -60,9 +60,7 @@ def measure(fit: SplitFit, metric: Metric, most: int, run: Run) -> list[Removal]
     cuts.append(("input", "the edges", {"edges": True}))
     if fit.model.inputs().id_text:
         cuts.append(("input", "the ids", {"ids": True}))
-    cuts += _scale_cuts(
-        view, {word for it in fit.model.inputs().scales for word in parse(it).words if word}
-    )
+    cuts += _scale_cuts(view, {w for it in fit.model.inputs().scales for w in parse(it).words if w})
     cuts += _column_cuts(view, fit.encoder, room=most - len(cuts))
     removals, losses = [], {}
     for done, (kind, name, taken) in enumerate(cuts[:most]):

@@ -49,7 +49,7 @@ class Facts:
     data_hash: str
 
 
-class _Meeting(NamedTuple):
+class _Prepared(NamedTuple):
     """Data in the order of its ids, as a model sees it."""
 
     data: Data
@@ -87,32 +87,27 @@ class Predictor:
         view, train, val, test = problem.view, problem.view.known, problem.val, split.test
         counts = {"train": len(train), "val": len(val), "test": len(fit.test)}
         cautions = giveaway_notes(data, (train + val).rows, fit.encoder, fit.model.inputs().id_text)
-        model, view = fit.model, view.with_labels(fit.known)
+        model, view, epochs = fit.model, view.with_labels(fit.known), fit.fitted.epochs
         if refitted := not data.splits and len(val) + len(test) > 0:
             train, val, test = examples_of(data, fit.target), val[:0], test[:0]
             model, view = copy(model), view.with_labels(train)
             model.refit(view, run)
-        notes = [*fit.encoder.notes, *cautions, *fit.notes]
-        digest = data_hash(given, data, view)
-        facts = Facts(
-            fit.scores, fit.fitted.epochs, counts, refitted, notes, dict(data.reading), digest
-        )
-        memory = Memory.of(view, train, val, test)
-        return cls(
-            options, fit.settings, fit.encoder, fit.target, model, memory, facts, fit, cautions
-        )
+        notes, digest = [*fit.encoder.notes, *cautions, *fit.notes], data_hash(given, data, view)
+        facts = Facts(fit.scores, epochs, counts, refitted, notes, dict(data.reading), digest)
+        kept = fit.encoder, fit.target, model, Memory.of(view, train, val, test), facts
+        return cls(options, fit.settings, *kept, fit, cautions)
 
     @property
     def items(self) -> str:
         return "graphs" if isinstance(self.settings, GraphSettings) else "nodes"
 
     def predictions(self, given: Data) -> Predictions:
-        met = self._meet(given)
-        raw = self.model.predict(met.view, met.view.rows)[met.positions]
+        new = self._prepare(given)
+        raw = self.model.predict(new.view, new.view.rows)[new.positions]
         parts = np.full(len(raw), None)
-        parts[met.roles.train], parts[met.roles.val], parts[met.roles.test] = "train", "val", "test"
-        columns = self.target.table(raw, pd.array(parts[met.positions], dtype="str"))
-        notes = [*self._unread_labels(met), *self._caveats(met)]
+        parts[new.roles.train], parts[new.roles.val], parts[new.roles.test] = "train", "val", "test"
+        columns = self.target.table(raw, pd.array(parts[new.positions], dtype="str"))
+        notes = [*self._unread_labels(new), *self._caveats(new)]
         notes += self.target.notes(raw, self.items)
         if isinstance(given, Graph):
             columns["no_evidence"] = blind = no_evidence(given, self.encoder)
@@ -124,22 +119,22 @@ class Predictor:
         return Predictions(pd.DataFrame(columns, index=given.ids.rename("id")), notes)
 
     def embeddings(self, given: Data) -> pd.DataFrame:
-        met = self._meet(given)
-        vectors = self.model.embeddings(met.view)[met.positions]
+        new = self._prepare(given)
+        vectors = self.model.embeddings(new.view)[new.positions]
         return pd.DataFrame(vectors, index=given.ids.rename("id")).add_prefix("e_")
 
     def score(self, given: Data) -> tuple[float, list[str]]:
         """By the task's default metric, with reasons for doubt."""
-        met, metric = self._meet(given), self.target.default_metric
-        data, split = met.data, self._own_split(met.data)
-        rows = without(data.labelled(split.test if split else None), met.roles.train, met.roles.val)
+        new, metric = self._prepare(given), self.target.default_metric
+        data, split = new.data, self._own_split(new.data)
+        rows = without(data.labelled(split.test if split else None), new.roles.train, new.roles.val)
         target = self.target.extended(data.labels[rows]) if data.labels is not None else self.target
         if len(scored := examples_of(data, target).among(rows)):
-            met = met._replace(view=met.view.with_labels(met.view.known.without(rows)))
-            raw = self.model.predict(met.view, scored.rows)
-            return target.score(metric, raw, scored.y), [*self._caveats(met)]
+            new = new._replace(view=new.view.with_labels(new.view.known.without(rows)))
+            raw = self.model.predict(new.view, scored.rows)
+            return target.score(metric, raw, scored.y), [*self._caveats(new)]
         comparable = self.facts.scores and not split and len(data.labelled())
-        if comparable and data_hash(given, data, met.view) == self.facts.data_hash:
+        if comparable and data_hash(given, data, new.view) == self.facts.data_hash:
             return float((self.facts.scores or {})[metric]), []
         raise InputError(
             f"The {self.items} have no test label that the model has not already learnt from. "
@@ -169,7 +164,7 @@ class Predictor:
         memory, facts = Memory(**parts["memory"].values()), Facts(**about["facts"])
         return cls(about["options"], settings, encoder, target, model, memory, facts)
 
-    def _meet(self, unordered: Data) -> _Meeting:
+    def _prepare(self, unordered: Data) -> _Prepared:
         """Test labels are never inputs. A label that is given wins over a remembered one."""
         data, positions = in_id_order(unordered)
         view, given = view_of(data, self.encoder, self.target), examples_of(data, self.target)
@@ -179,9 +174,8 @@ class Predictor:
         if not self.settings.learn_from_val:
             shown, remembered = shown.without(roles.val), remembered.without(roles.val)
         recalled = remembered.without(shown.rows)
-        return _Meeting(
-            data, positions, view.with_labels(shown + recalled), given, roles, len(recalled)
-        )
+        view = view.with_labels(shown + recalled)
+        return _Prepared(data, positions, view, given, roles, len(recalled))
 
     def _own_split(self, data: Data) -> Split | None:
         if not data.splits:
@@ -189,27 +183,27 @@ class Predictor:
         index = self.options.get("split_index", 0) if len(data.splits) > 1 else 0
         return choose_split(data, self.settings.seed, EvaluationSettings.parse(split_index=index))
 
-    def _unread_labels(self, met: _Meeting) -> Iterator[str]:
-        if not self.model.inputs().labels:
+    def _unread_labels(self, new: _Prepared) -> Iterator[str]:
+        if not self.model.inputs().labels and self.target.exclusive:
             return
-        rows = met.data.labelled()
-        if split := self._own_split(met.data):
+        rows = new.data.labelled()
+        if split := self._own_split(new.data):
             rows = without(rows, split.test)
             if count := len(without(rows, split.train, split.val)):
                 yield f"Labels in no part of the split, which are not read: {count:,}."
-        if len(strange := without(rows, met.given.rows)):
-            what = "of classes that the model lacks" if self.target.exclusive else "in words"
-            example = as_text(met.data.labels)[strange[0]]
+        if len(strange := without(rows, new.given.rows)):
+            what = "of classes that the model lacks" if self.target.exclusive else "out of range"
+            example = as_text(new.data.labels)[strange[0]]
             yield f"Labels {what}, which are not read: {len(strange):,}, such as {example!r}."
 
-    def _caveats(self, met: _Meeting) -> Iterator[str]:
+    def _caveats(self, new: _Prepared) -> Iterator[str]:
         if not (share := self.model.inputs().labels):
             return
-        relies, known = f"{share:.0%} of the model relies on known labels", len(met.view.known)
+        relies, known = f"{share:.0%} of the model relies on known labels", len(new.view.known)
         doubt = "It may do far worse than was measured, and is no longer calibrated."
         if not known:
             yield f"{relies}, and this graph has none. The rest of it carries on. {doubt}"
-        elif known < _FAR_FEWER_LABELS * self.memory.labelled_share * len(met.view.ids):
+        elif known < _FAR_FEWER_LABELS * self.memory.labelled_share * len(new.view.ids):
             yield f"{relies}, and this graph has far fewer than the fit: {known:,}. {doubt}"
-        elif met.recalled:
-            yield f"{relies}. Of those that it was fitted on, {met.recalled:,} fill in gaps."
+        elif new.recalled:
+            yield f"{relies}. Of those that it was fitted on, {new.recalled:,} fill in gaps."

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
-from zlib import error as ZlibError
 
 import numpy as np
 import pandas as pd
@@ -13,7 +11,7 @@ from scipy.sparse import coo_array, csr_array, issparse, load_npz
 from scalenet.errors import InputError
 from scalenet.graph import Features, Graph, Split, compact
 from scalenet.io.adjacency import Ends, build_adjacency, check_weights
-from scalenet.io.files import check_archive
+from scalenet.io.files import opened_archive
 from scalenet.io.labels import LabelColumn, read_labels
 from scalenet.io.limits import check_limit
 from scalenet.settings.reading import ReadSettings
@@ -23,9 +21,8 @@ _PARTS = ("train", "val", "test")
 
 def read_npz(path: Path, settings: ReadSettings) -> Graph:
     """Read the layout of Platonov et al., that of Bojchevski and Günnemann, or SciPy's own."""
-    check_archive(path)
     try:
-        with np.load(path, allow_pickle=False) as arrays:
+        with opened_archive(path), np.load(path, allow_pickle=False) as arrays:
             if "edges" in arrays:
                 return _from_edge_layout(arrays, settings)
             if "adj_indptr" in arrays:
@@ -41,7 +38,7 @@ def read_npz(path: Path, settings: ReadSettings) -> Graph:
             )
     except InputError:
         raise
-    except (BadZipFile, ZlibError, EOFError, KeyError, ValueError) as error:
+    except (KeyError, ValueError) as error:
         raise InputError(f"{path.name} is not a whole npz file of plain arrays: {error}") from None
 
 
@@ -69,16 +66,14 @@ def _from_edge_layout(arrays: Mapping[str, np.ndarray], settings: ReadSettings) 
     )
 
 
-def from_scipy(matrix: Any, settings: ReadSettings, **node_data: Any) -> Graph:
+def from_scipy(matrix: Any, settings: ReadSettings, **nodes: Any) -> Graph:
     """Entry (i, j) is the edge i -> j. Its value counts only if `weight` is given, by any name."""
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"An adjacency matrix must be square, and this one is {matrix.shape}.")
     entries = coo_array(matrix, copy=True)
     entries.eliminate_zeros()
     weights = None if settings.weight is None else entries.data
-    return graph_from_arrays(
-        matrix.shape[0], (entries.row, entries.col), settings, weights=weights, **node_data
-    )
+    return graph_from_arrays(matrix.shape[0], entries.coords, settings, weights=weights, **nodes)
 
 
 def from_pyg(data: Any, settings: ReadSettings, label: str | None, lenient: bool) -> Graph:

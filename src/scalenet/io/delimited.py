@@ -58,9 +58,8 @@ def _sample(text: str, name: str) -> list[str]:
     """The first lines that are not comments, with a stand-in for each quoted value."""
     start = text[: 4 * LIMITS["bytes in one field"]]
     most = PREAMBLE_ROWS + _SAMPLE_LINES
-    lines = re.split(
-        r"\r\n?|\n", _QUOTED.sub('"x"', start) if '"' in start else start, maxsplit=most
-    )
+    unquoted = _QUOTED.sub('"x"', start) if '"' in start else start
+    lines = re.split(r"\r\n?|\n", unquoted, maxsplit=most)
     if len(lines) > 1 and (len(start) < len(text) or len(lines) > most):
         lines.pop()
     lines = [line.strip(" ") for line in lines if line.strip() and not COMMENT.match(line)]
@@ -110,21 +109,14 @@ def _parse(data: bytes, delimiter: str, width: int, name: str) -> pa.Table:
         return "skip"
 
     names = [str(place) for place in range(width)]
+    # On one thread, Arrow knows the numbers of the rows that it sets aside.
+    reading = arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES)
+    parsing = arrow_csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+    parsing.delimiter, parsing.invalid_row_handler = delimiter, set_aside
+    types = dict.fromkeys(names, pa.large_string())
+    as_text = arrow_csv.ConvertOptions(column_types=types, check_utf8=False)
     try:
-        grid = arrow_csv.read_csv(
-            pa.BufferReader(data),
-            # On one thread, Arrow knows the numbers of the rows that it sets aside.
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
-            arrow_csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-            ),
-        )
+        grid = arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, as_text)
     except pa.ArrowInvalid:
         raise InputError(
             f"{name} has a row of over {_BLOCK_BYTES:,} bytes, or a quote that is never closed."

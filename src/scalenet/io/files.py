@@ -1,5 +1,8 @@
 """Opening a user's files: plain or compressed, within the limits."""
 
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -27,14 +30,16 @@ def check_file(path: Path) -> None:
         raise InputError(f"{path} is empty.")
 
 
-def check_archive(path: Path) -> None:
-    """Refuse a zip container (npz, xlsx) that is damaged or unpacks past the limit."""
+@contextmanager
+def opened_archive(path: Path) -> Iterator[ZipFile]:
+    """Refuses a zip container (zip, npz, xlsx) that is damaged or unpacks past the limit."""
     try:
         with ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
-    except (BadZipFile, OSError) as error:
-        raise InputError(f"{path.name} is not a whole {path.suffix} file: {error}.") from None
-    check_limit("bytes once unpacked", unpacked, path.name)
+            check_limit("bytes once unpacked", unpacked, path.name)
+            yield archive
+    except (BadZipFile, OSError, zlib.error, EOFError) as error:
+        raise InputError(f"{path.name} is not a whole {path.suffix[1:]} file: {error}.") from None
 
 
 def read_bytes(path: Path) -> bytes:

@@ -51,10 +51,15 @@ def read_labels(cells: pd.Series, task: Task | None, lenient: bool = False) -> L
         taken, found = _tell(name, labels, numbers) if told else (taken, "")
         if taken == "regression":
             found += ", with commas as thousands marks" * numbers.ambiguous
-            labels = _as_numbers(name, labels, numbers, lenient)
+            converted = _as_numbers(name, labels, numbers, lenient)
+            # Whole numbers stay as given, since a classifier may yet take them for its classes.
+            labels = labels if told and (numbers.values % 1 == 0).all() else converted
         elif taken == "classification" and not lenient:
             _check_classes(name, labels)
     notes = lookalike_notes(labels) if taken == "classification" else []
+    if taken == "multilabel" and labels.isna().any() and not lenient:
+        none = "[]" if lists is not None else (likeliest_separator(labels.categories) or "").strip()
+        notes.append(f"An empty cell is a row to predict. Write {none} for a row with no label.")
     if told:
         notes.insert(0, f"The label {name!r} {found}, so the task is {taken}. --task sets another.")
     return LabelColumn(labels, taken, notes)
@@ -63,11 +68,15 @@ def read_labels(cells: pd.Series, task: Task | None, lenient: bool = False) -> L
 def _as_lists(cells: pd.Series) -> pd.Categorical | None:
     """Tuples, if every cell is a list. Rows of zeros and ones give the places of their ones."""
     filled = cells.reset_index(drop=True).dropna()
-    if not len(filled) or as_tuple(filled.iloc[0]) is None:
+    real = filled.dtype == object and filled.map(pd.api.types.is_list_like).any()
+    if not (real or (len(filled) and as_tuple(filled.iloc[0]) is not None)):
         return None
     lists = filled.astype(object).map(as_tuple)
-    if lists.isna().any():
+    if lists.isna().any() and not real:
         return None
+    lists = lists.fillna(filled.astype(object).map(lambda cell: (cell,)))
+    if real and lists.explode().map(pd.api.types.is_list_like).any():
+        raise InputError(f"The label {cells.name!r} holds nested lists. Give a flat list a row.")
     items, lengths = parse_numbers(lists.explode().dropna()).values, lists.map(len)
     if lengths.min() == lengths.max() > 1 and np.isin(items, (0, 1)).all():
         flags = items.reshape(len(lists), -1)
@@ -107,7 +116,8 @@ def _tell(name: str, labels: pd.Categorical, numbers: Parsed) -> tuple[Task, str
                 f"The label {name!r} may hold numbers with commas, or several labels a row. "
                 "Say which with --task regression or --task multilabel."
             )
-    mostly_numbers = finite.sum() > 9 * numbers.unreadable.sum()
+    padded = values.inferred_type == "string" and values.str.fullmatch("0[0-9]{2,}").any()
+    mostly_numbers = finite.sum() > 9 * numbers.unreadable.sum() and not padded
     if mostly_numbers and is_quantity(numbers.values[finite], counts[finite], name):
         low, high = numbers.values[finite].min(), numbers.values[finite].max()
         return "regression", f"is a quantity, from {low:,g} to {high:,g}"
@@ -122,7 +132,7 @@ def _as_numbers(
     if wrong.any() and not lenient:
         raise InputError(
             f"The label {name!r} has the value {str(labels.categories[wrong][0])!r}, which is no "
-            "number. Leave its cells empty, or give --task classification."
+            "number. Take off any unit, leave a gap empty, or give --task classification."
         )
     return pd.Categorical(np.append(np.where(wrong, np.nan, numbers.values), np.nan)[labels.codes])
 
@@ -132,7 +142,7 @@ def _check_classes(name: str, labels: pd.Categorical) -> None:
     if count > max(20, 0.9 * n_labels):
         raise InputError(
             f"The label {name!r} has {count:,} different values in {n_labels:,} rows, "
-            "so it names nodes rather than classes."
+            "so it names nodes rather than classes. If it is a quantity, give --task regression."
         )
     check_limit("classes", count, f"The label {name!r}")
 

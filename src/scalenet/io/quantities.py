@@ -7,7 +7,7 @@ import pandas as pd
 
 _FEWEST_VALUES = 20
 _SMOOTH = 0.55
-_CLASS_NAME = re.compile(r"(^| )(id|code|zip|zipcode|postcode|label|class|category|type|group)s?$")
+_CLASS_NAME = re.compile(r"(^| )(id|code|zip|zipcode|postcode|class|category|type|group)s?$")
 _QUANTITY_NAME = re.compile(
     r"\b(age|amount|count|cost|days|duration|height|hours|income|length|minutes|price|quantity"
     r"|revenue|salary|score|seconds|size|total|weight|years?|[kmg]b|bytes)\b"
@@ -26,10 +26,13 @@ def is_quantity(values: np.ndarray, counts: np.ndarray, name: str) -> bool:
     Numbers that repeat are a quantity only if there are many, and the name says so or values that
     are close are about as frequent. Classes numbered from the commonest down have that shape too.
     """
-    if is_measurement(values, counts.sum()):
-        return True
     words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
-    if len(values) <= _FEWEST_VALUES or _CLASS_NAME.search(words):
+    if _CLASS_NAME.search(words):
+        return False
+    # Without the commonest value, since most claims or sales are often 0.
+    if is_measurement(values, counts.sum() - counts.max()):
+        return True
+    if len(values) <= _FEWEST_VALUES or words.endswith(("label", "labels")):
         return False
     if _QUANTITY_NAME.search(words):
         return True

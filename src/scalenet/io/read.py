@@ -143,9 +143,8 @@ class _Reader:
         # Each table's values help to find the other's header.
         table = self._node_table(_early_values(cells))
         edges = read_edges(cells, self.settings, likely_ids(table, self.settings))
-        return self._join(
-            edges, identify_nodes(table, self.settings, as_text(edges.ids)), self.settings
-        )
+        nodes = identify_nodes(table, self.settings, as_text(edges.ids))
+        return self._join(edges, nodes, self.settings)
 
     def _from_network(self, network: Any, name: str) -> Graph:
         self._refuse(_EDGE_TABLE_OPTIONS, "is only for an edge table")
@@ -176,10 +175,8 @@ class _Reader:
         self._refuse(("weight",), "is not for a named dataset, whose edges all count as 1")
         if not (self.settings.undirected or self.settings.reverse):
             return graph
-        entries = graph.adjacency.tocoo()
-        adjacency, notes = build_adjacency(
-            graph.n_nodes, (entries.row, entries.col), entries.data, self.settings
-        )
+        edges = graph.adjacency.tocoo()
+        adjacency, notes = build_adjacency(graph.n_nodes, edges.coords, edges.data, self.settings)
         return replace(graph, adjacency=adjacency, notes=(*dict.fromkeys([*graph.notes, *notes]),))
 
     def _node_table(self, seen: pd.Index) -> Table:

@@ -17,7 +17,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from scalenet.errors import InputError, unknown_name
 from scalenet.graph import as_text
 from scalenet.io.delimited import read_delimited, too_many_cells
-from scalenet.io.files import check_archive, check_file, file_format
+from scalenet.io.files import check_file, file_format, opened_archive
 from scalenet.io.header import HeaderRule, Opening
 from scalenet.io.limits import check_limit
 from scalenet.io.values import parse_numbers
@@ -147,9 +147,8 @@ def _read_parquet(path: Path) -> Table:
 
 
 def _read_workbook(path: Path, role: str) -> Grid:
-    check_archive(path)
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with opened_archive(path), CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
             candidates = [name for name in names if name.lower() == role] or names
             sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates)
@@ -207,9 +206,7 @@ def name_columns(grid: Table | Grid, header: bool | HeaderRule) -> Table:
     kept = _rows_of_data(body, names if has_names else None)
     if not kept.all():
         body, rows = body.filter(kept), rows[kept]
-    names = (
-        _checked_names(names, grid.name) if has_names else [str(p + 1) for p in range(len(used))]
-    )
+    names = _checked_names(names, grid.name) if has_names else [*map(str, range(1, len(used) + 1))]
     notes = list(grid.notes)
     if opening.candidates[0] < start:
         notes.append(f"{grid.name}: skipped the title above row {start + 1}.")

@@ -1,9 +1,7 @@
 """The TU format of Morris et al. 2020: `NAME_A.txt` and its siblings, in a folder or a zip."""
 
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +11,7 @@ from scalenet.errors import InputError
 from scalenet.graph import Graph, Indices
 from scalenet.graph_set import GraphSet, offsets_of
 from scalenet.io.adjacency import build_adjacency
-from scalenet.io.limits import check_limit
+from scalenet.io.files import opened_archive
 from scalenet.settings.reading import ReadSettings
 
 _INDICATOR = "graph_indicator.txt"
@@ -27,14 +25,14 @@ def holds_tu_set(path: Path) -> bool:
         return bool(_indicators(path))
     if path.suffix.lower() != ".zip" or not path.is_file():
         return False
-    with _opened(path) as root:
-        return bool(_indicators(root))
+    with opened_archive(path) as archive:
+        return bool(_indicators(zipfile.Path(archive)))
 
 
 def read_tu(path: Path, settings: ReadSettings) -> GraphSet:
     """Graphs and nodes keep the numbers that the files give them, which start at 1."""
-    with _opened(path) as root:
-        found = _indicators(root)
+    with nullcontext() if path.is_dir() else opened_archive(path) as archive:
+        found = _indicators(zipfile.Path(archive) if archive else path)
         if not found:
             raise InputError(f"{path} holds no TU set: it has no file NAME_{_INDICATOR}.")
         if len(found) > 1:
@@ -50,20 +48,6 @@ def read_tu(path: Path, settings: ReadSettings) -> GraphSet:
         if "A" not in files:
             raise InputError(f"{path} lacks {prefix}A.txt, the list of edges.")
         return _assemble(files, settings)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Entry]:
-    if path.is_dir():
-        yield path
-        return
-    try:
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-            check_limit("bytes once unpacked", unpacked, path.name)
-            yield zipfile.Path(archive)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise InputError(f"{path} is not a whole zip file: {error}.") from None
 
 
 def _indicators(root: Entry) -> list[tuple[Entry, str]]:
@@ -109,15 +93,8 @@ def _assemble(files: dict[str, Entry], settings: ReadSettings) -> GraphSet:
         notes.append(f"Graphs without nodes left out: {empty:,}.")
     if unused := [files[part].name for part in _UNUSED if part in files]:
         notes.append(f"Not used: {', '.join(unused)}.")
-    return GraphSet(
-        nodes=Graph(adjacency, pd.Index(order + 1), columns),
-        offsets=offsets_of(sizes),
-        ids=pd.Index(ids),
-        labels=labels,
-        node_types=node_types,
-        notes=tuple(notes),
-        reading=reading,
-    )
+    parts = Graph(adjacency, pd.Index(order + 1), columns), offsets_of(sizes), pd.Index(ids)
+    return GraphSet(*parts, labels, node_types, notes=tuple(notes), reading=reading)
 
 
 def _edges(file: Entry, graph_of: Indices) -> Indices:
@@ -147,14 +124,8 @@ def _labels(file: Entry, count: int, what: str) -> pd.Categorical:
 def _table(file: Entry) -> pd.DataFrame:
     try:
         with file.open("rb") as stream:
-            return pd.read_csv(
-                stream,
-                header=None,
-                skipinitialspace=True,
-                keep_default_na=False,
-                na_values=["", "nan"],
-                low_memory=False,
-            )
+            gaps = {"keep_default_na": False, "na_values": ["", "nan"]}
+            return pd.read_csv(stream, header=None, skipinitialspace=True, low_memory=False, **gaps)
     except pd.errors.EmptyDataError:
         return pd.DataFrame()
     except (pd.errors.ParserError, UnicodeDecodeError) as error:

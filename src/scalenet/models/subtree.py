@@ -55,10 +55,8 @@ class SubtreeKernel(Model):
             fits += [_ridge(kernel, truth, penalty / importance) for penalty in _PENALTIES]
         duals, left_out = map(np.array, zip(*fits, strict=True))
         shares = _stack(left_out, truth, importance)
-        self._duals = (
-            (shares[:, None, None] * duals).reshape(-1, len(_PENALTIES), *truth.shape).sum(1)
-        )
-
+        weighted = shares[:, None, None] * duals
+        self._duals = weighted.reshape(-1, len(_PENALTIES), *truth.shape).sum(axis=1)
         raw, metric = _as_raw(np.tensordot(shares, left_out, axes=1), target), target.default_metric
         by_kernel = shares.reshape(-1, len(_PENALTIES)).sum(axis=1) / (shares.sum() or 1)
         used = (f"{name} {share:.0%}" for name, share in zip(kernels.names, by_kernel, strict=True))

@@ -17,13 +17,7 @@ from scalenet.view import Table
 _STEPS_WITHOUT_GAIN = 1.8
 _FEWEST_ROUNDS = 10
 # A number says more than a class, so it bears finer trees.
-_FOR_A_NUMBER = {
-    "objective": "l2",
-    "num_leaves": 31,
-    "min_data_in_leaf": 5,
-    "max_bin": 127,
-    "max_delta_step": 0,
-}
+_FOR_A_NUMBER = {"num_leaves": 31, "min_data_in_leaf": 5, "max_bin": 127, "max_delta_step": 0}
 
 
 @final
@@ -67,6 +61,7 @@ class Trees(TabularModel):
 
     def _options(self, table: Table, target: Target) -> dict[str, Any]:
         few, multiclass = len(table) < 5_000, target.exclusive and target.width > 2
+        number = target.task == "regression"
         options = {
             "objective": "multiclass" if multiclass else "binary",
             "num_class": target.width if multiclass else 1,
@@ -84,7 +79,7 @@ class Trees(TabularModel):
             "num_threads": 1 if few else _threads(),
             "verbosity": -1,
         }
-        return options | _FOR_A_NUMBER if target.task == "regression" else options
+        return options | {"objective": "l2"} | _FOR_A_NUMBER if number else options
 
 
 def _label_columns(y: Array, target: Target) -> Array:

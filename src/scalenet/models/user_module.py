@@ -21,9 +21,8 @@ from scalenet.view import View
 
 class NodeModule(NeuralModel):
     def predict(self, view: View, rows: Indices) -> Raw:
-        return as_raw(_WholeGraph(self.network, view, view.known[:0], self.settings).evaluate())[
-            rows
-        ]
+        graph = _WholeGraph(self.network, view, view.known[:0], self.settings)
+        return as_raw(graph.evaluate())[rows]
 
     def build(self, n_features: int, n_outputs: int) -> nn.Module:
         assert self._module is not None

@@ -27,24 +27,18 @@ def weight_matrices(count: int, rows: int, columns: int) -> nn.ParameterList:
 class LinearAggregate(nn.Module):
     """The sum of c (M X W + b) over the terms; with `roots`, of c (M X W + X W' + b).
 
-    `scales` lists the matrices of the blocks that it will be given.
+    `sizes` are the widths in and out, and `scales` lists the matrices of the blocks it is given.
     """
 
     def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        terms: Sequence[Term],
-        scales: Sequence[str],
-        *,
-        roots: bool = False,
+        self, sizes: tuple[int, int], terms: Sequence[Term], scales: list[str], roots: bool = False
     ) -> None:
         super().__init__()
         products = [*terms, *(Term(SELF, term.coefficient) for term in terms if roots)]
         self._matrices = [scales.index(term.scale) for term in products]
         self._coefficients = [term.coefficient for term in products]
-        self.weights = weight_matrices(len(products), in_channels, out_channels)
-        self.biases = nn.Parameter(torch.empty(len(terms), out_channels))
+        self.weights = weight_matrices(len(products), *sizes)
+        self.biases = nn.Parameter(torch.empty(len(terms), sizes[1]))
         self.bias_shares: Tensor
         shares = torch.tensor(self._coefficients[: len(terms)], dtype=torch.float64)
         self.register_buffer("bias_shares", shares, persistent=False)
@@ -64,15 +58,13 @@ class AttentionAggregate(nn.Module):
     a_ij is the softmax, over the entries of row i, of LeakyReLU(x_i W u + x_j W v).
     """
 
-    def __init__(
-        self, in_channels: int, out_channels: int, terms: Sequence[Term], scales: Sequence[str]
-    ) -> None:
+    def __init__(self, sizes: tuple[int, int], terms: Sequence[Term], scales: list[str]) -> None:
         super().__init__()
         self._terms = [(scales.index(term.scale), term.coefficient) for term in terms]
         self._self = scales.index(SELF)
-        self.weights = weight_matrices(len(terms), in_channels, out_channels)
-        self.scorers = weight_matrices(len(terms), out_channels, 2)
-        self.biases = nn.Parameter(torch.empty(len(terms), out_channels))
+        self.weights = weight_matrices(len(terms), *sizes)
+        self.scorers = weight_matrices(len(terms), sizes[1], 2)
+        self.biases = nn.Parameter(torch.empty(len(terms), sizes[1]))
 
     def forward(self, x: Tensor | None, block: Block) -> Tensor:
         _, own_rows = block.entries(self._self)

@@ -1,6 +1,6 @@
 """The graph attention network of Velickovic et al. (2018), with one head."""
 
-from typing import final
+from typing import Any, final
 
 from scalenet.nn.network import Layer, Network
 from scalenet.nn.scalenet import ScaleConv
@@ -14,12 +14,7 @@ class GAT(Network):
     name = "gat"
 
     def make_layer(self, in_channels: int, out_channels: int) -> Layer:
-        return ScaleConv(
-            in_channels,
-            out_channels,
-            initialise=False,
-            scales=[DIRECTIONS[self.settings.direction]],
-            loops=self.settings.loops,
-            aggregation="gat",
-            self_term=False,
-        )
+        settings = self.settings
+        options: Any = {"scales": [DIRECTIONS[settings.direction]], "loops": settings.loops}
+        options |= {"aggregation": "gat", "self_term": False}
+        return ScaleConv(in_channels, out_channels, initialise=False, **options)

@@ -15,6 +15,5 @@ class GCN(Network):
     name = "gcn"
 
     def make_layer(self, in_channels: int, out_channels: int) -> Layer:
-        return LinearConv(
-            in_channels, out_channels, [Term(DIRECTIONS[self.settings.direction])], self.settings
-        )
+        terms = [Term(DIRECTIONS[self.settings.direction])]
+        return LinearConv(in_channels, out_channels, terms, self.settings)

@@ -20,6 +20,7 @@ from scalenet.scales.chain import Chain
 from scalenet.scales.matrix import Scales
 from scalenet.settings.models import Settings
 
+_Build = Callable[[csr_array], list[Chain]]
 # Of the units 1, i, j, k, number a times number b is _SIGNS[a][b] times number a ^ b.
 _SIGNS = ((1, 1, 1, 1), (1, -1, 1, -1), (1, -1, -1, 1), (1, 1, -1, -1))
 
@@ -29,15 +30,9 @@ class HermitianConv(PolynomialConv):
     """H Z W + b; or with an `order`, the sum of T_k(-H) Z W_k + b up to k = order."""
 
     def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        settings: Settings,
-        build: Callable[[csr_array], list[Chain]],
-        parts: int,
-        order: int = 0,
+        self, sizes: tuple[int, int], settings: Settings, build: _Build, parts: int, order: int = 0
     ) -> None:
-        super().__init__(in_channels, out_channels, settings, count=order + 1, hops=max(1, order))
+        super().__init__(*sizes, settings, count=order + 1, hops=max(1, order))
         self._build, self._parts, self.scales = build, parts, ()
 
     def matrices(self, scales: Scales) -> list[Chain]:
@@ -89,9 +84,8 @@ class MagNet(_ComplexNetwork):
     name = "magnet"
 
     def make_layer(self, in_channels: int, out_channels: int) -> Layer:
-        settings = self.settings
-        build = partial(hermitian.magnetic, q=settings.q)
-        return HermitianConv(in_channels, out_channels, settings, build, self.parts, settings.order)
+        build, order = partial(hermitian.magnetic, q=self.settings.q), self.settings.order
+        return HermitianConv((in_channels, out_channels), self.settings, build, self.parts, order)
 
 
 @final
@@ -102,7 +96,7 @@ class SigMaNet(_ComplexNetwork):
 
     def make_layer(self, in_channels: int, out_channels: int) -> Layer:
         build = hermitian.sign_magnetic
-        return HermitianConv(in_channels, out_channels, self.settings, build, self.parts)
+        return HermitianConv((in_channels, out_channels), self.settings, build, self.parts)
 
 
 @final
@@ -115,4 +109,4 @@ class QuaNet(Network):
 
     def make_layer(self, in_channels: int, out_channels: int) -> Layer:
         build = hermitian.quaternionic
-        return HermitianConv(in_channels, out_channels, self.settings, build, self.parts)
+        return HermitianConv((in_channels, out_channels), self.settings, build, self.parts)

@@ -20,7 +20,7 @@ class LinearConv(Layer):
     ) -> None:
         super().__init__()
         self.scales, self.settings = [term.scale for term in terms], settings
-        self.aggregate = LinearAggregate(in_channels, out_channels, terms, self.scales)
+        self.aggregate = LinearAggregate((in_channels, out_channels), terms, self.scales)
 
     def matrices(self, scales: Scales) -> list[Chain]:
         return list(map(scales.using(self.settings).chain, self.scales))

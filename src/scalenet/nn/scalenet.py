@@ -77,11 +77,10 @@ class ScaleConv(Layer):
             self.reset_parameters()
 
     def _aggregate(self, terms: list[Term]) -> nn.Module:
-        sizes = self.in_channels, self.out_channels
+        sizes, scales = (self.in_channels, self.out_channels), [*self.scales]
         if self.settings.aggregation == "gat":
-            return AttentionAggregate(*sizes, terms, self.scales)
-        roots = self.settings.aggregation == "sage"
-        return LinearAggregate(*sizes, terms, self.scales, roots=roots)
+            return AttentionAggregate(sizes, terms, scales)
+        return LinearAggregate(sizes, terms, scales, roots=self.settings.aggregation == "sage")
 
     def matrices(self, scales: Scales) -> list[Chain]:
         fixed = {"gcn": self.settings.normalisation, "sage": "row", "gat": "none"}

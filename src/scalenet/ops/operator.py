@@ -22,9 +22,8 @@ def precision_of(like: Tensor) -> Any:
 class Operator:
     """The product of `factors`, SciPy CSR or NumPy, of any shape. `operator @ x` applies it.
 
-    The gradient multiplies by a stored transpose, as fast as the forward pass. Under `vmap` the
-    batch joins the columns of `x`, so replicas of a run share one product. An operator that will
-    be used `once` is planned in less time, and stores no product of its factors.
+    The gradient multiplies by a stored transpose, as fast as the forward pass. An operator
+    that will be used `once` is planned in less time, and stores no product of its factors.
     """
 
     def __init__(self, *factors: Matrix, like: Tensor = FLOAT32, once: bool = False) -> None:
@@ -44,10 +43,6 @@ class Operator:
             return x
         product: Tensor = _Product.apply(x, self, False)
         return product
-
-    def __repr__(self) -> str:
-        steps = [type(kernel).__name__.removesuffix("Kernel") for kernel in self._kernels[::-1]]
-        return f"Operator({self.shape[0]} x {self.shape[1]}, {' @ '.join(steps) or 'identity'})"
 
     def multiply(self, x: Tensor, *, transposed: bool = False) -> Tensor:
         """The bare product, for use inside a custom gradient. The identity returns `x` itself."""
@@ -82,10 +77,3 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> Any:
         return _Product.apply(gradients[0], ctx.operator, not ctx.transposed), None, None
-
-    @staticmethod
-    def vmap(info: Any, in_dims: Any, *inputs: Any) -> tuple[Tensor, int]:
-        x, operator, transposed = inputs
-        columns = x.movedim(in_dims[0], 1)
-        product = _Product.apply(columns.flatten(1), operator, transposed)
-        return product.unflatten(1, columns.shape[1:]), 1

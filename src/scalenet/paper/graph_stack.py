@@ -71,14 +71,9 @@ class PaddedGraphs:
         inputs, states = self._inputs[steps].max(axis=1), self._states[steps].max(axis=1)
         for chosen, m, n in zip(steps, inputs.tolist(), states.tolist(), strict=True):
             # NumPy copies such small slices in a third of torch's time.
-            yield StackedBatch(
-                torch.from_numpy(self._x[chosen, :m]),
-                {
-                    name: torch.from_numpy(transposed[chosen, :m, :n]).mT
-                    for name, transposed in self._matrices.items()
-                },
-                torch.from_numpy(self._counts[chosen, :, :n]),
-            )
+            x, counts = map(torch.from_numpy, (self._x[chosen, :m], self._counts[chosen, :, :n]))
+            cut = {k: torch.from_numpy(it[chosen, :m, :n]).mT for k, it in self._matrices.items()}
+            yield StackedBatch(x, cut, counts)
 
 
 def _pad(matrix: csr_array, rows: Indices, columns: Indices, width: int) -> NDArray[np.float64]:

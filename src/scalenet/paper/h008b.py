@@ -14,7 +14,7 @@ from scalenet.graph import Indices, Split
 from scalenet.graph_set import GraphSet
 from scalenet.models.base import Fitted
 from scalenet.models.graph_set_network import GraphSetNetwork
-from scalenet.models.neural import ModuleFactory, as_raw, count_parameters
+from scalenet.models.neural import as_raw, count_parameters
 from scalenet.paper.graph_stack import PaddedGraphs
 from scalenet.paper.stacked import train_stacked
 from scalenet.run import Run
@@ -44,10 +44,7 @@ def h008b_split(labels: Indices, seed: int) -> Split:
 
 
 def run_seeds(
-    graphs: GraphSet,
-    settings: GraphSettings,
-    seeds: Sequence[int],
-    module: ModuleFactory | None = None,
+    graphs: GraphSet, settings: GraphSettings, seeds: Sequence[int], module: Any = None
 ) -> Iterator[tuple[dict[str, Any], int, Fitted]]:
     """For each seed: the test scores, the number of training graphs and what the training found.
 
@@ -61,14 +58,12 @@ def run_seeds(
     for seed in seeds:
         split = stored[seed % len(stored)] if stored else h008b_split(labels.codes, seed)
         # In the split's own order, which the shuffles start from.
-        train, _, test = (
-            examples[np.searchsorted(examples.rows, graphs.labelled(it))] for it in split
-        )
+        rows = graphs.labelled(split.train), graphs.labelled(split.test)
+        train, test = (examples[np.searchsorted(examples.rows, it)] for it in rows)
         if not len(test):
             raise InputError("No test graph has a label, so there is nothing to score.")
-        parts.append(
-            (GraphSetNetwork(settings.model_copy(update={"seed": seed}), module), train, test)
-        )
+        model = GraphSetNetwork(settings.model_copy(update={"seed": seed}), module)
+        parts.append((model, train, test))
     trained = _side_by_side(view, parts) or _one_by_one(view, parts)
     for (_, train, test), (fitted, raw) in zip(parts, trained, strict=True):
         yield classes.counted_on(train.y).scores(raw, test.y), len(train), fitted

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import Module
 from torch.nn.functional import cross_entropy
 
 from scalenet.nn.graph_network import GraphNetwork
@@ -46,19 +47,13 @@ class _SideBySide:
     last_losses: NDArray[np.float64]
 
     def __init__(
-        self,
-        network: GraphNetwork,
-        graphs: PaddedGraphs,
-        trains: Sequence[Examples],
-        seeds: list[int],
+        self, network: Module, graphs: PaddedGraphs, trains: Sequence[Examples], seeds: list[int]
     ) -> None:
         self._network, self._graphs, self._trains = network, graphs, trains
         self._orders = [shuffles(len(trains[0]), seed) for seed in seeds]
 
     def losses(self) -> Iterator[Tensor]:
-        epochs = [
-            train[next(order)] for train, order in zip(self._trains, self._orders, strict=True)
-        ]
+        epochs = [it[next(order)] for it, order in zip(self._trains, self._orders, strict=True)]
         steps = np.stack([epoch.rows for epoch in epochs], axis=1)
         labels = torch.from_numpy(np.stack([epoch.y for epoch in epochs], axis=1))
         seen = []

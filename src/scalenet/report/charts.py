@@ -67,9 +67,7 @@ def intervals(data: pd.DataFrame, title: str, form: Format, include: Sequence[fl
     The axis takes in the values of `include` too.
     """
     rows = data.to_dict("records")
-    every = [
-        np.hstack([row.get(k, []) for k in ("value", "low", "high", "points")]) for row in rows
-    ]
+    every = [row.get(k, []) for row in rows for k in ("value", "low", "high", "points")]
     x = _Axis.over(np.hstack([*every, include]), 5, 80)
     labels = [[row["name"]] for row in rows]
     if "minus" in data:

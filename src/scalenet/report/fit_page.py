@@ -48,8 +48,8 @@ def fit_report(
             metric = "balanced_accuracy"
         most = affordable(fit.data) if removals is None else removals
         found = measure(fit, metric, most, run)
-        answer += importance_cards.summary(found, metric_name(metric))
-        chapters["What it relies on"] = importance_cards.cards(found, metric_name(metric), most)
+        answer += importance_cards.summary(found, metric)
+        chapters["What it relies on"] = importance_cards.cards(found, metric, most)
         chapters["Where it goes wrong"] = diagnosis.mistakes()
     tables, chapters[f"{items.capitalize()} to look at"] = diagnosis.to_look_at()
     chapters["How it was trained"] = [
@@ -111,9 +111,8 @@ def _baselines_card(predictor: Predictor, trivial: list[Baseline]) -> Card:
         f"{predictor.items}, not the seed."
     )
     plot = charts.intervals(data, f"test {metric_name(metric)}", charts.axis_of(metric), [0, 1])
-    return Card(
-        "Against trivial baselines" if trivial else "Scores", rows, [line], {"baselines": plot}
-    )
+    title = "Against trivial baselines" if trivial else "Scores"
+    return Card(title, rows, [line], {"baselines": plot})
 
 
 def _learning_cards(history: History | None, metric: Metric, *, ensemble: bool) -> list[Card]:

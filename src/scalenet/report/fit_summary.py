@@ -35,9 +35,8 @@ def score_sections(predictor: Predictor) -> list[Section]:
     named = score_lines(predictor)
     width = max(map(len, named)) + 2
     lines = [f"{name:<{width}}{text}" for name, text in named.items()]
-    sections = [
-        Section(f"Scores on {scores['n']:,} test {items} that no choice has seen", lines=lines)
-    ]
+    title = f"Scores on {scores['n']:,} test {items} that no choice has seen"
+    sections = [Section(title, lines=lines)]
     if "support" in scores:
         sections.append(breakdown(scores, items))
     return [*sections, coverage(scores, items)] if "coverage" in scores else sections
@@ -67,9 +66,7 @@ def score_lines(predictor: Predictor) -> dict[str, str]:
     lines["Macro F1"] = f"{scores['macro_f1']:.2%}"
     if "roc_auc" in scores:
         lines["ROC AUC"] = f"{scores['roc_auc']:.3f}"
-        lines["Average precision"] = (
-            f"{scores['average_precision']:.3f} for {scores['positive_class']}"
-        )
+        lines["Average precision"] = "{average_precision:.3f} for {positive_class}".format(**scores)
     return lines
 
 

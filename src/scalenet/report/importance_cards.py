@@ -8,16 +8,17 @@ from scalenet.fitting.importance import MOST_REMOVALS, Removal
 from scalenet.report import charts
 from scalenet.report.page import Card, quoted
 from scalenet.report.scale_pictures import described, scales_picture
+from scalenet.settings.task import figure, is_share, metric_name
 
 _MOST_PICTURED = 6
 _SENTENCES = {
-    "input": "It relies most on {name}: {score} falls by {loss:.1f} points without them.",
-    "scale": "The scale that matters most is {name}, at {loss:.1f} points.",
-    "column": "The column that matters most is {name}, at {loss:.1f} points.",
+    "input": "It relies most on {name}: {score} falls by {loss} without them.",
+    "scale": "The scale that matters most is {name}, at {loss}.",
+    "column": "The column that matters most is {name}, at {loss}.",
 }
 
 
-def summary(removals: Sequence[Removal], score: str) -> list[str]:
+def summary(removals: Sequence[Removal], metric: str) -> list[str]:
     """A line on the largest loss of each kind, where that is more than noise."""
     sentences = []
     for kind, sentence in _SENTENCES.items():
@@ -25,11 +26,12 @@ def summary(removals: Sequence[Removal], score: str) -> list[str]:
         top = max(found, key=lambda it: it.loss, default=None)
         if top and top.loss > top.margin and (kind == "input" or len(found) > 1):
             name = quoted(top.name) if kind == "column" else _label(top)
-            sentences.append(sentence.format(name=name, loss=100 * top.loss, score=score))
+            loss = f"{100 * top.loss:.1f} points" if is_share(metric) else f"{top.loss:.3f}"
+            sentences.append(sentence.format(name=name, loss=loss, score=metric_name(metric)))
     return [" ".join(sentences)] if sentences else []
 
 
-def cards(removals: Sequence[Removal], score: str, most: int) -> list[Card]:
+def cards(removals: Sequence[Removal], metric: str, most: int) -> list[Card]:
     """`most` is the number of removals that were allowed."""
     more = f"--removals {MOST_REMOVALS} (removals= in Python) tries more, at one prediction each."
     if not removals:
@@ -41,9 +43,10 @@ def cards(removals: Sequence[Removal], score: str, most: int) -> list[Card]:
     extent = [0, *(it.loss + side * it.margin for it in removals for side in (-1, 1))]
 
     def card(title: str, name: str, shown: Sequence[Removal], *lines: str) -> Card:
-        data = pd.DataFrame(map(_row, shown))
-        axis = f"points of {score} lost without it"
-        plots = {name: charts.intervals(data, axis, charts.points, extent)}
+        data, share = pd.DataFrame(map(_row, shown)), is_share(metric)
+        data["text"] = [f"{100 * it:z.1f}" if share else f"{it:z.3f}" for it in data["value"]]
+        axis = f"{'points of ' * share}{metric_name(metric)} lost without it"
+        plots = {name: charts.intervals(data, axis, charts.points if share else figure, extent)}
         return Card(title, lines=lines, plots=plots, wide=name == "inputs" and not columns)
 
     method = [
@@ -70,7 +73,6 @@ def _row(removal: Removal) -> dict[str, object]:
         "value": removal.loss,
         "low": removal.loss - removal.margin,
         "high": removal.loss + removal.margin,
-        "text": f"{100 * removal.loss:z.1f}",
         "faint": abs(removal.loss) <= removal.margin,
     }
 

@@ -41,9 +41,8 @@ def scales_picture(scales: Sequence[str], columns: int) -> Plot:
     root = canvas(said, width, height, color=GREY, **fit)
     for k, scale in enumerate(scales):
         row, column = divmod(k, columns)
-        panel = add(
-            root, "g", transform=f"translate({column * _PANEL_WIDTH} {row * _PANEL_HEIGHT})"
-        )
+        corner = f"translate({column * _PANEL_WIDTH} {row * _PANEL_HEIGHT})"
+        panel = add(root, "g", transform=corner)
         add(panel, "text", scale, x=2, y=14, font_size=15, font_weight=700)
         add(panel, "text", meaning(scale), x=2, y=30, font_size=13)
         _grow(panel, parse(scale).first, (10, 74), step=min(62, 124 / len(parse(scale).first)))
@@ -70,7 +69,6 @@ def _arrow(panel: Element, source: Point, target: Point) -> None:
     tip = math.dist(source, target) - _RADIUS - 2
     angle = math.degrees(math.atan2(target[1] - source[1], target[0] - source[0]))
     along = f"translate({source[0]:.1f} {source[1]:.1f}) rotate({angle:.1f})"
-    shaft = (
-        f"M{_RADIUS + 2} -.7H{tip - _HEAD:.1f}v-2.5l{_HEAD} 3.2l-{_HEAD} 3.2v-2.5H{_RADIUS + 2}z"
-    )
+    start = _RADIUS + 2
+    shaft = f"M{start} -.7H{tip - _HEAD:.1f}v-2.5l{_HEAD} 3.2l-{_HEAD} 3.2v-2.5H{start}z"
     add(panel, "path", d=shaft, transform=along, fill=GREY)

@@ -11,8 +11,9 @@ from scalenet.report.sections import Section
 from scalenet.report.study_tables import sections
 from scalenet.settings.task import figure, is_share, metric_name, shown, sign
 from scalenet.study import statistics
-from scalenet.study.comparisons import Comparison, Summary, find, paired_scores
+from scalenet.study.comparisons import Comparison, Summary, find
 from scalenet.study.findings import Findings
+from scalenet.study.records import PairedScores
 
 _MOST_ANSWERS = 12
 _VERDICTS_IN_A_HEADLINE = 4
@@ -38,17 +39,13 @@ def _headline(result: Findings, datasets: Sequence[str]) -> str:
         counts = pd.Series([it.verdict for it in verdicts]).value_counts()
         return f"{len(verdicts)} verdicts: " + ", ".join(f"{n} {it}" for it, n in counts.items())
     if verdicts:
-        names = pd.Series([it.hypothesis for it in verdicts]).groupby(
-            [it.verdict for it in verdicts]
-        )
-        return "; ".join(f"{', '.join(group)} {verdict}" for verdict, group in names)
+        names = pd.Series({it.hypothesis: it.verdict for it in verdicts})
+        return "; ".join(f"{', '.join(group.index)} {it}" for it, group in names.groupby(names))
     if not datasets:
         return "No run finished"
     if len(result.study.arms) == 1:
         return f"The scores of {next(iter(result.study.arms))}"
-    winners = [
-        _ranked(result, name)[0].model for name in datasets if _clear_of(result, name)[1] == []
-    ]
+    winners = [_ranked(result, it)[0].model for it in datasets if not _clear_of(result, it)[1]]
     if not winners:
         return "No arm is shown to beat all the others"
     counts = pd.Series(winners).value_counts()
@@ -75,10 +72,9 @@ def _answer(result: Findings, dataset: str) -> Iterator[str]:
 
 def _ranked(result: Findings, dataset: str) -> list[Summary]:
     """The arms, best first."""
-    arms = (
-        it for it in result.summaries if it.dataset == dataset and it.model in result.study.arms
-    )
-    return sorted(arms, key=lambda arm: -sign(result.study.metric) * arm.median)
+    study = result.study
+    arms = (it for it in result.summaries if it.dataset == dataset and it.model in study.arms)
+    return sorted(arms, key=lambda arm: -sign(study.metric) * arm.median)
 
 
 def _clear_of(result: Findings, dataset: str) -> tuple[list[str], list[str]]:
@@ -91,17 +87,10 @@ def _clear_of(result: Findings, dataset: str) -> tuple[list[str], list[str]]:
 
 
 def _cards(result: Findings, dataset: str) -> Iterator[Card]:
-    study, paired = result.study, paired_scores(result.study, result.runs, dataset)
+    study, paired = result.study, PairedScores(result.study, result.runs, dataset)
     metric, share = metric_name(study.metric), is_share(study.metric)
     arms = [
-        {
-            "name": arm.model,
-            "value": arm.median,
-            "low": arm.ci_low if arm.ci_method else np.nan,
-            "high": arm.ci_high if arm.ci_method else np.nan,
-            "points": paired.of(arm.model)[0].tolist(),
-            "text": shown(study.metric, arm.median),
-        }
+        _swarm(arm.model, paired.of(arm.model)[0]) | {"text": shown(study.metric, arm.median)}
         for arm in _ranked(result, dataset)
     ]
     plot = charts.intervals(pd.DataFrame(arms), f"test {metric}", charts.axis_of(study.metric))
@@ -110,30 +99,23 @@ def _cards(result: Findings, dataset: str) -> Iterator[Card]:
 
     rows = []
     for pair in _pairs_of_interest(result, dataset):
-        gaps = paired.gaps(pair.a, pair.b)
-        interval, lead = statistics.median_interval(gaps), pair.median_difference
-        row = {
-            "name": pair.a,
-            "minus": pair.b,
-            "value": pair.median_difference,
-            "low": interval.low if interval else np.nan,
-            "high": interval.high if interval else np.nan,
-            "points": gaps.tolist(),
-            "p_bh": pair.p_bh,
-            "text": f"{100 * lead:+z.1f}" if share else f"{lead:+z.3g}",
-            "faint": pair.p_bh >= study.alpha,
-        }
-        rows.append(row)
+        row, lead = _swarm(pair.a, paired.gaps(pair.a, pair.b)), pair.median_difference
+        row |= {"minus": pair.b, "p_bh": pair.p_bh, "faint": pair.p_bh >= study.alpha}
+        rows.append(row | {"text": f"{100 * lead:+z.1f}" if share else f"{lead:+z.3g}"})
     if rows:
         title = f"advantage in {'points of ' * share}{metric}"
-        plot = charts.intervals(
-            pd.DataFrame(rows), title, charts.points if share else figure, include=[0]
-        )
+        plot = charts.intervals(pd.DataFrame(rows), title, charts.points if share else figure, [0])
         line = (
             "On the same seed or split; right of 0 favours the first. Grey pairs show no "
             f"difference (p_BH of {study.alpha:g} or more). The intervals are not corrected."
         )
         yield Card("Paired differences", lines=[line], plots={f"{dataset}: differences": plot})
+
+
+def _swarm(name: str, scores: statistics.Scores) -> dict[str, object]:
+    low, high, _ = statistics.median_interval(scores) or (np.nan, np.nan, None)
+    middle = float(np.median(scores))
+    return {"name": name, "value": middle, "low": low, "high": high, "points": scores.tolist()}
 
 
 def _pairs_of_interest(result: Findings, dataset: str) -> list[Comparison]:

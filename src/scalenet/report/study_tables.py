@@ -1,9 +1,10 @@
 """A study's result as titled tables and lines of plain text, for any medium to lay out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from scalenet.report.sections import Section
-from scalenet.settings.task import figure, is_share, metric_name
+from scalenet.settings.task import figure, is_share, metric_name, sign
 from scalenet.study.comparisons import Comparison, Summary, find
 from scalenet.study.findings import Findings
 from scalenet.study.verdicts import Verdict
@@ -27,13 +28,8 @@ def sections(result: Findings) -> Iterator[Section]:
     ]
     yield Section(study.title, lines=opening)
     for dataset in study.datasets:
-        for section in (
-            _arms(result, dataset),
-            _pairs(result, dataset),
-            *_verdicts(result, dataset),
-        ):
-            if section.rows:
-                yield Section(f"{dataset}: {section.title}", section.rows, section.lines)
+        tables = _arms(result, dataset), _pairs(result, dataset), *_verdicts(result, dataset)
+        yield from (replace(it, title=f"{dataset}: {it.title}") for it in tables if it.rows)
     if len(study.datasets) > 1 and any(entry.published for entry in study.datasets.values()):
         yield _overview(result)
     if result.cautions:
@@ -54,16 +50,16 @@ def _overview(result: Findings) -> Section:
 
 
 def _arms(result: Findings, dataset: str) -> Section:
-    control = result.study.control
+    control, form = result.study.control, _decimals(result, 3)
     summaries = [summary for summary in result.summaries if summary.dataset == dataset]
     rows = []
     for arm in summaries:
         row = {
             "Arm": arm.model,
             "n": str(arm.n),
-            "Median (95% CI)": _median(arm),
-            "Mean ± SD": f"{arm.mean:.3f}" + ("" if arm.std is None else f" ± {arm.std:.3f}"),
-            "Published": _number(arm.published, ".3f"),
+            "Median (95% CI)": _median(arm, form),
+            "Mean ± SD": f"{arm.mean:{form}}" + ("" if arm.std is None else f" ± {arm.std:{form}}"),
+            "Published": _number(arm.published, form),
             "Parameters": _number(arm.parameters, ","),
             "Loss": _number(arm.loss, ".3f"),
             "Chosen": arm.candidate or _NONE,
@@ -81,20 +77,19 @@ def _arms(result: Findings, dataset: str) -> Section:
 
 
 def _pairs(result: Findings, dataset: str) -> Section:
+    form = _decimals(result, 4)
     rows = [
         {
             "Pair": f"{pair.a} vs {pair.b}",
             "+/-/=": f"{pair.wins}/{pair.losses}/{pair.ties}",
-            "Median difference": f"{pair.median_difference:+.4f}",
+            "Median difference": f"{pair.median_difference:+{form}}",
             "Rank-biserial": f"{pair.rank_biserial:+.3f}",
             "p_raw": _p(pair.p_raw),
             "p_BH": _p(pair.p_bh),
             "p_NB": _p(pair.p_nadeau_bengio),
-            "Difference of medians": f"{pair.difference_of_medians:+.4f}",
+            "Difference of medians": f"{pair.difference_of_medians:+{form}}",
             "Sign effect": f"{pair.sign_effect:+.3f}",
-            **(
-                {} if not result.study.agreement else {"Same class": _number(pair.agreement, ".1%")}
-            ),
+            **({"Same class": _number(pair.agreement, ".1%")} if result.study.agreement else {}),
         }
         for pair in result.comparisons
         if pair.dataset == dataset
@@ -139,11 +134,16 @@ def _verdict(verdict: Verdict) -> dict[str, str]:
     }
 
 
-def _median(arm: Summary) -> str:
+def _decimals(result: Findings, count: int) -> str:
+    """An error has the label's units, so it gets significant digits."""
+    return f".{count}f" if sign(result.study.metric) > 0 else ",.5g"
+
+
+def _median(arm: Summary, form: str) -> str:
     if arm.ci_method is None:
-        return f"{arm.median:.3f}"
+        return format(arm.median, form)
     mark = "†" * (arm.ci_method == "percentile")
-    return f"{arm.median:.3f} [{arm.ci_low:.3f}, {arm.ci_high:.3f}]{mark}"
+    return f"{arm.median:{form}} [{arm.ci_low:{form}}, {arm.ci_high:{form}}]{mark}"
 
 
 def _standing(found: Comparison | None, result: Findings) -> str:
@@ -153,9 +153,8 @@ def _standing(found: Comparison | None, result: Findings) -> str:
         return "no difference shown"
     word = "wins" if found.rank_biserial > 0 else "loses"
     lead = found.difference_of_medians
-    return (
-        f"{word} ({f'{100 * lead:+.1f} pp' if is_share(result.study.metric) else f'{lead:+.3g}'})"
-    )
+    by = f"{100 * lead:+.1f} pp" if is_share(result.study.metric) else f"{lead:+.3g}"
+    return f"{word} ({by})"
 
 
 def _filled(rows: list[dict[str, str]]) -> list[dict[str, str]]:

@@ -17,7 +17,7 @@ from scalenet.settings.task import figure
 from scalenet.tasks.metrics import Array
 
 _ROWS_LISTED, _LEAST_CERTAIN = 10, 100
-_MOST_BINS, _FEWEST_IN_A_BIN = 10, 25
+_MOST_BINS = 10
 _CLASSES_DRAWN, _CLASSES_IN_HALF_A_PAGE = 80, 16
 
 
@@ -60,7 +60,8 @@ class Diagnosis(ABC):
         if suspects["trained on it"].any():
             lines.append("A model tends to repeat what it was trained on, so it may miss others.")
         lines = lines if len(suspects) else ["The model contradicts no label firmly."]
-        cards = [Card("Least certain", self._listed(unsure), [where])]
+        differ = np.ptp(doubts) > 1e-9 * abs(doubts).max()  # Few labels give one width for all.
+        cards = [Card("Least certain", self._listed(unsure), [where])] if differ else []
         cards.append(Card("Labels that may be wrong", self._listed(suspects), lines))
         return {"least_certain": unsure, "suspect_labels": suspects}, cards
 
@@ -97,7 +98,7 @@ class ClassDiagnosis(Diagnosis):
     def calibration(self) -> Card:
         raw = self.fit.test_raw
         right = self.target.decide(raw) == self.fit.test.y
-        bins = _binned(confidence=self.target.confidence(raw).astype(float), accuracy=right)
+        bins = _binned(25, confidence=self.target.confidence(raw).astype(float), accuracy=right)
         gap = np.average((bins["accuracy"] - bins["confidence"]).abs(), weights=bins["count"])
         plot = charts.curves(bins, ["accuracy"], "confidence", charts.percent, diagonal=[0.5, 1])
         line = (
@@ -211,7 +212,7 @@ class NumberDiagnosis(Diagnosis):
         prediction, low, high = table["prediction"], table["low"], table["high"]
         covered = (low <= y) & (y <= high)
         errors = {"error": abs(y - prediction), "width": high - low, "covered": covered}
-        return _binned(prediction=prediction, label=y, **errors)
+        return _binned(8, prediction=prediction, label=y, **errors)
 
     def _uncertainty(self, table: pd.DataFrame) -> tuple[Array, dict[str, Any]]:
         columns = {name: table[name].to_numpy() for name in ("prediction", "low", "high")}
@@ -234,10 +235,10 @@ def _probabilities(table: pd.DataFrame) -> Array:
     return np.asarray(table.filter(regex="^p_").to_numpy(copy=True))
 
 
-def _binned(**columns: Array) -> pd.DataFrame:
-    """The means and `count` of equal groups by the first column."""
+def _binned(fewest: int, /, **columns: Array) -> pd.DataFrame:
+    """The means and `count` of equal groups of at least `fewest` rows, by the first column."""
     first = next(iter(columns.values()))
-    count = int(np.clip(len(first) // _FEWEST_IN_A_BIN, 1, _MOST_BINS))
+    count = int(np.clip(len(first) // fewest, 1, _MOST_BINS))
     edges = np.quantile(first, np.arange(1, count) / count)
     groups = pd.DataFrame(columns).groupby(np.searchsorted(edges, first))
     return groups.mean().assign(count=groups.size()).reset_index(drop=True)

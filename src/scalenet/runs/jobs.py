@@ -37,9 +37,8 @@ def run_jobs(
     pending = {i: job.call for i, job in enumerate(jobs) if i not in outcomes}
     run.progress("Running", len(outcomes), len(jobs))
     if run.cluster is not None:
-        ends = complete_on_cluster(
-            run.cluster, {i: partial(_attempt, i, call) for i, call in pending.items()}
-        )
+        attempts = {i: partial(_attempt, i, call) for i, call in pending.items()}
+        ends = complete_on_cluster(run.cluster, attempts)
     else:
         ends = _complete(pending, effective_n_jobs(workers or -1))
     for index, outcome in ends:

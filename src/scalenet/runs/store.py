@@ -55,11 +55,8 @@ class Store:
 @cache
 def versions() -> dict[str, str]:
     """The software that results depend on. `source` tells apart two edits of one release."""
-    files = [
-        f
-        for f in PACKAGE.rglob("*.py")
-        if f.relative_to(PACKAGE).parts[0] not in _ONLY_PRESENT_RESULTS
-    ]
+    left_out = {file for it in _ONLY_PRESENT_RESULTS for file in (PACKAGE / it).glob("*.py")}
+    files = [*{*PACKAGE.rglob("*.py")} - left_out]
     libraries = {name: version(name) for name in _LIBRARIES}
     return {**libraries, "source": files_digest(files)}
 

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 Chain: TypeAlias = tuple[csr_array, ...]
 """Factors, left to right."""
+Chains: TypeAlias = Sequence[Chain]
 
 
 def apply(chain: Sequence[csr_array], x: Any) -> Any:

@@ -43,8 +43,5 @@ def first_mistake(error: ValidationError) -> tuple[str, Any, str]:
     """The option, its value and what is wrong with it."""
     first = error.errors()[0]
     reason = first["msg"].removeprefix("Value error, ")
-    return (
-        "".join(map(str, first["loc"][:1])),
-        first["input"],
-        reason + "." * (reason[-1] not in ".?"),
-    )
+    where = "".join(map(str, first["loc"][:1]))
+    return where, first["input"], reason + "." * (reason[-1] not in ".?")

@@ -67,6 +67,8 @@ def _network(target: str, options: Iterable[str] = (), **defaults: Any) -> Model
     return ModelEntry(f"scalenet.nn.{target}", _STACK.union(options), defaults)
 
 
+_FIRST_ORDER = _network("inception:Inception", _MATRIX, **_LOOPED)
+_HIGHER_ORDER = _network("inception:Inception", {*_MATRIX, "order"}, **_INCEPTION)
 _ENSEMBLE = "scalenet.models.ensemble.model:Ensemble"
 _ONE_FAMILY = ModelEntry(_ENSEMBLE, frozenset({"learn_from_val"}), training=WITHOUT_EPOCHS)
 
@@ -91,17 +93,11 @@ MODELS = {
     "magnet": _network("hermitian:MagNet", {"order", "q"}, **_PLAIN),
     "sigmanet": _network("hermitian:SigMaNet", **_PLAIN),
     "quanet": _network("hermitian:QuaNet", **_PLAIN),
-    "sym": _network("sym:Sym", {"normalisation"}, **_PLAIN),
-    "1ym": _network("sym:Sym", {"normalisation"}, **_PLAIN),
+    **dict.fromkeys(("sym", "1ym"), _network("sym:Sym", {"normalisation"}, **_PLAIN)),
     "dig": _network("inception:Inception", {*_MATRIX, "teleport"}, **_LOOPED),
     "digib": _network("inception:Inception", {*_MATRIX, "teleport", "order"}, **_INCEPTION),
-    "1ig": _network("inception:Inception", _MATRIX, **_LOOPED),
-    "1igi2": _network("inception:Inception", {*_MATRIX, "order"}, **_INCEPTION),
-    "1igu2": _network("inception:Inception", {*_MATRIX, "order"}, **_INCEPTION),
-    "rig": _network("inception:Inception", _MATRIX, **_LOOPED),
-    "rigib": _network("inception:Inception", {*_MATRIX, "order"}, **_INCEPTION),
-    "rig-two-peaks": _network("inception:Inception", _MATRIX, **_LOOPED),
-    "rig-three-peaks": _network("inception:Inception", _MATRIX, **_LOOPED),
+    **dict.fromkeys(("1ig", "rig", "rig-two-peaks", "rig-three-peaks"), _FIRST_ORDER),
+    **dict.fromkeys(("1igi2", "1igu2", "rigib"), _HIGHER_ORDER),
 }
 
 

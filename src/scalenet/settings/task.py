@@ -29,9 +29,9 @@ def is_share(metric: str) -> bool:
 
 
 def shown(metric: str, score: float) -> str:
-    return (
-        f"{score:.1%}" if is_share(metric) else f"{score:.3f}" if metric == "r2" else figure(score)
-    )
+    if is_share(metric):
+        return f"{score:.1%}"
+    return f"{score:.3f}" if metric == "r2" else figure(score)
 
 
 def figure(value: float) -> str:

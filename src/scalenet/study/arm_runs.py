@@ -85,15 +85,12 @@ class ArmRuns:
             data = replace(data, features=zeros, columns=data.columns.iloc[:, :0])
         # What was left unset counts too, since `fit` searches for class weights only then.
         groups = [[it.model_dump(mode="json"), sorted(it.given())] for it in (settings, shares)]
-        key = {
-            "data": self._key,
-            "settings": [*groups, vars(handicaps), data.task, self._agreement],
-        }
+        key = {"settings": [*groups, vars(handicaps), data.task, self._agreement]}
         arm = _Arm(data, settings, shares, module, handicaps.imbalance, self._agreement)
         size = _STACKED if self._protocol and settings.entry.load().stacks else 1
         for group in (tuple(seeds[k : k + size]) for k in range(0, len(seeds), size)):
             call = arm.under_protocol if self._protocol else arm.as_fit
-            yield Job(key | {"seeds": group}, partial(call, group))
+            yield Job(key | {"data": self._key, "seeds": group}, partial(call, group))
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,11 +124,10 @@ class _Arm:
         return [record | more | {"validation": np.nan_to_num(fit.merit()).tolist()}]
 
     def _record(self, scores: dict[str, Any], n_train: int, fitted: Fitted) -> dict[str, Any]:
+        commonest = max(scores.get("support", {}).values(), default=0)
         return {
             "scores": {it: scores[it] for it in METRICS[self.data.task] if it in scores},
-            "prior": max(scores["support"].values()) / scores["n"]
-            if "accuracy" in scores
-            else None,
+            "prior": commonest / scores["n"] if "accuracy" in scores else None,
             "n_train": n_train,
             "n_test": scores["n"],
             "parameters": fitted.parameters,

@@ -7,9 +7,9 @@ import numpy as np
 
 from scalenet.settings.study import Study
 from scalenet.settings.task import METRICS
-from scalenet.study.comparisons import Comparison, Summary, known_median, paired_scores
-from scalenet.study.records import RunRecord
-from scalenet.study.registration import Registration
+from scalenet.study.comparisons import Comparison, Summary, known_median
+from scalenet.study.findings import Findings
+from scalenet.study.records import PairedScores, RunRecord
 from scalenet.study.verdicts import Verdict
 
 _AT_PRIOR = 0.005
@@ -17,9 +17,26 @@ _MATCHED_CAPACITY = 0.05
 _FEWEST_REPEATS = 5
 
 
-def about_registration(
-    study: Study, record: Registration, runs: Sequence[RunRecord]
-) -> Iterator[str]:
+def cautions(found: Findings) -> Iterator[str]:
+    study = found.study
+    yield from _about_registration(found)
+    for dataset in study.datasets:
+        paired = PairedScores(study, found.runs, dataset)
+        pairs = [it for it in found.comparisons if it.dataset == dataset]
+        lines = [
+            *_failures(paired.runs),
+            *_few_pairs(study, dataset, pairs),
+            *_shared_splits(paired.runs),
+            *_at_the_prior(study, paired),
+            *_capacity(it for it in found.summaries if it.dataset == dataset),
+            *_overlap(study, paired.runs, pairs),
+            *_unproven_matches(study, [it for it in found.verdicts if it.dataset == dataset]),
+        ]
+        yield from (f"{dataset}: {line}" if len(study.datasets) > 1 else line for line in lines)
+
+
+def _about_registration(found: Findings) -> Iterator[str]:
+    study, record, runs = found.study, found.registration, found.runs
     if record.changed:
         yield (
             f"The study has changed since it was first registered ({record.first_hash[:12]}, "
@@ -36,29 +53,6 @@ def about_registration(
         )
 
 
-def about_results(
-    study: Study,
-    runs: Sequence[RunRecord],
-    summaries: Sequence[Summary],
-    comparisons: Sequence[Comparison],
-    verdicts: Sequence[Verdict],
-) -> Iterator[str]:
-    for dataset in study.datasets:
-        own_runs = [run for run in runs if run.dataset == dataset]
-        arms = [summary for summary in summaries if summary.dataset == dataset]
-        pairs = [comparison for comparison in comparisons if comparison.dataset == dataset]
-        lines = [
-            *_failures(own_runs),
-            *_few_pairs(study, dataset, pairs),
-            *_shared_splits(own_runs),
-            *_at_the_prior(study, dataset, own_runs),
-            *_capacity(arms),
-            *_overlap(study, own_runs, pairs),
-            *_unproven_matches(study, [it for it in verdicts if it.dataset == dataset]),
-        ]
-        yield from (f"{dataset}: {line}" if len(study.datasets) > 1 else line for line in lines)
-
-
 def _failures(runs: Sequence[RunRecord]) -> Iterator[str]:
     for (arm, error), count in Counter((r.model, r.error) for r in runs if r.error).items():
         yield f"{arm} failed on {count} of its runs, which its comparisons leave out. {error}"
@@ -69,10 +63,8 @@ def _failures(runs: Sequence[RunRecord]) -> Iterator[str]:
 
 
 def _few_pairs(study: Study, dataset: str, pairs: Sequence[Comparison]) -> Iterator[str]:
-    stated = [
-        level for h in study.hypotheses_on(dataset).values() for level in (h.confirm, h.falsify)
-    ]
-    level = min([study.alpha, *stated])
+    stated = study.hypotheses_on(dataset).values()
+    level = min([study.alpha, *(min(it.confirm, it.falsify) for it in stated)])
     weakest = max(pairs, key=lambda pair: pair.smallest_p_bh, default=None)
     if weakest and weakest.smallest_p_bh >= level:
         needed = weakest.n + int(np.floor(np.log2(weakest.smallest_p_bh / level))) + 1
@@ -92,10 +84,9 @@ def _shared_splits(runs: Sequence[RunRecord]) -> Iterator[str]:
         )
 
 
-def _at_the_prior(study: Study, dataset: str, runs: Sequence[RunRecord]) -> Iterator[str]:
-    paired = paired_scores(study, runs, dataset)
+def _at_the_prior(study: Study, paired: PairedScores) -> Iterator[str]:
     for arm in study.arms:
-        done = [run for run in runs if run.model == arm and run.error is None]
+        done = [run for run in paired.runs if run.model == arm and run.error is None]
         if (prior := known_median(run.prior for run in done)) is not None:
             accuracy = np.median([run.scores.get("accuracy", np.nan) for run in done])
             if accuracy <= prior + _AT_PRIOR:
@@ -133,11 +124,9 @@ def _overlap(study: Study, runs: Sequence[RunRecord], pairs: Sequence[Comparison
     )
     if not any(run.n_train and run.n_test for run in runs):
         line += ", here assuming 80/20 splits, as there are no `n_train` and `n_test` columns"
-    significant = [widened for p_bh, widened in tested if p_bh < study.alpha]
-    if lost := sum(p is not None and p >= study.alpha for p in significant):
-        line += (
-            f"; it is {study.alpha:g} or more for {lost} of {len(significant)} significant pairs"
-        )
+    found = [widened for p_bh, widened in tested if p_bh < study.alpha]
+    if lost := sum(p is not None and p >= study.alpha for p in found):
+        line += f"; it is {study.alpha:g} or more for {lost} of {len(found)} significant pairs"
     yield f"{line}."
 
 

@@ -69,30 +69,20 @@ def find(comparisons: Iterable[Comparison], dataset: str, a: str, b: str) -> Com
     return None
 
 
-def paired_scores(study: Study, runs: Sequence[RunRecord], dataset: str) -> PairedScores:
-    return PairedScores((run for run in runs if run.dataset == dataset), study.metric, study.groups)
-
-
 def summarise(study: Study, runs: Sequence[RunRecord]) -> list[Summary]:
     """A summary of each arm and group that has a finished run."""
     summaries = []
     for dataset, entry in study.datasets.items():
-        paired = paired_scores(study, runs, dataset)
+        paired = PairedScores(study, runs, dataset)
         for name in [*study.arms, *study.groups]:
             [scores] = paired.of(name)
             if not len(scores):
                 continue
-            own = [run for run in runs if (run.dataset, run.model) == (dataset, name)]
-            interval = statistics.median_interval(scores)
+            own = [run for run in paired.runs if run.model == name]
+            low, high, method = statistics.median_interval(scores) or (None, None, None)
             parameters = known_median(run.parameters for run in own)
             summary = Summary(
-                dataset=dataset,
-                model=name,
-                n=len(scores),
-                median=float(np.median(scores)),
-                ci_low=interval.low if interval else None,
-                ci_high=interval.high if interval else None,
-                ci_method=interval.method if interval else None,
+                *(dataset, name, len(scores), float(np.median(scores)), low, high, method),
                 mean=float(scores.mean()),
                 std=float(scores.std(ddof=1)) if len(scores) > 1 else None,
                 parameters=None if parameters is None else round(parameters),
@@ -109,26 +99,19 @@ def compare_pairs(study: Study, runs: Sequence[RunRecord]) -> list[Comparison]:
     """Test every pair of the stated family, and correct each family's p-values together."""
     families: dict[str | None, list[Comparison | None]] = {}
     for dataset in study.datasets:
-        paired = paired_scores(study, runs, dataset)
-        sized = [run for run in runs if run.dataset == dataset]
-        ratio = known_median(
-            run.n_test / run.n_train for run in sized if run.n_test and run.n_train
-        )
-        families.setdefault(dataset if study.family == "dataset" else None, []).extend(
-            _compare(dataset, a, b, paired, ratio or ASSUMED_TEST_TO_TRAIN, _agreement(sized, a, b))
-            for a, b in _pairs(study, dataset)
-        )
+        paired = PairedScores(study, runs, dataset)
+        family = families.setdefault(dataset if study.family == "dataset" else None, [])
+        family += [_compare(dataset, a, b, paired) for a, b in _pairs(study, dataset)]
     corrected = []
     for family in families.values():
         # A pair that could not be tested stays in the family, so that failures gain nobody power.
         raw = [it.p_raw if it else 1.0 for it in family]
-        for k, (it, p_bh) in enumerate(
-            zip(family, statistics.benjamini_hochberg(raw), strict=True)
-        ):
+        adjusted = statistics.benjamini_hochberg(raw)
+        for k, it in enumerate(family):
             if it:
                 at_best = [*raw[:k], statistics.smallest_p(it.n), *raw[k + 1 :]]
                 smallest = statistics.benjamini_hochberg(at_best)[k]
-                corrected.append(replace(it, p_bh=p_bh, smallest_p_bh=smallest))
+                corrected.append(replace(it, p_bh=adjusted[k], smallest_p_bh=smallest))
     return corrected
 
 
@@ -155,19 +138,13 @@ def _agreement(runs: Sequence[RunRecord], a: str, b: str) -> float | None:
     return float(np.mean(shares)) if shares else None
 
 
-def _compare(
-    dataset: str,
-    a: str,
-    b: str,
-    paired: PairedScores,
-    test_to_train: float,
-    agreement: float | None,
-) -> Comparison | None:
+def _compare(dataset: str, a: str, b: str, paired: PairedScores) -> Comparison | None:
     first, second = paired.of(a, b)
     if not len(first):
         return None
     gaps = paired.gaps(a, b)
     p_raw = statistics.wilcoxon(gaps)
+    ratio = known_median(it.n_test / it.n_train for it in paired.runs if it.n_test and it.n_train)
     return Comparison(
         dataset=dataset,
         a=a,
@@ -178,10 +155,10 @@ def _compare(
         ties=int((gaps == 0).sum()),
         p_raw=p_raw,
         p_bh=p_raw,
-        p_nadeau_bengio=statistics.nadeau_bengio(gaps, test_to_train),
+        p_nadeau_bengio=statistics.nadeau_bengio(gaps, ratio or ASSUMED_TEST_TO_TRAIN),
         rank_biserial=statistics.rank_biserial(gaps),
         median_difference=float(np.median(gaps)),
         sign_effect=statistics.sign_effect(gaps),
         difference_of_medians=float(paired.sign * (np.median(first) - np.median(second))),
-        agreement=agreement,
+        agreement=_agreement(paired.runs, a, b),
     )

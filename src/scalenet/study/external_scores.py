@@ -33,12 +33,8 @@ def read_scores(source: Any, study: Study) -> tuple[Study, list[RunRecord]]:
         **({"prior": _scores(table, "prior")} if "prior" in present else {}),
     }
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    runs = [
-        RunRecord(
-            **row, error="The table has no score." if None in row["scores"].values() else None
-        )
-        for row in rows
-    ]
+    unscored = {"error": "The table has no score."}
+    runs = [RunRecord(**row | unscored if None in row["scores"].values() else row) for row in rows]
     _refuse_repeats(table, runs)
     study = study.changed(
         datasets=_matched("dataset", study.datasets, columns["dataset"], Dataset()),
@@ -71,10 +67,8 @@ def _counts(table: Table, column: str, *, required: bool) -> list[int | None]:
 def _scores(table: Table, column: str) -> list[float | None]:
     values = table.numbers(column)
     _refuse(table, np.isinf(values), f"{column} should be finite")
-    if is_share(column):
-        _refuse(
-            table, (values < 0) | (values > 1), f"{column} should be from 0 to 1, not a percentage"
-        )
+    outside = is_share(column) & ((values < 0) | (values > 1))
+    _refuse(table, outside, f"{column} should be from 0 to 1, not a percentage")
     return [None if np.isnan(value) else float(value) for value in values]
 
 

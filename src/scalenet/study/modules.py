@@ -67,9 +67,8 @@ class UserModule:
         if not where:
             raise InputError(f"Name a module as file.py:Class, not as {self.source!r}.")
         try:
-            return (
-                _import_file(self.folder / where) if where.endswith(".py") else import_module(where)
-            )
+            is_file = where.endswith(".py")
+            return _import_file(self.folder / where) if is_file else import_module(where)
         except Exception as error:
             raise InputError(f"Cannot import {where}: {type(error).__name__}: {error}") from error
 
@@ -100,13 +99,8 @@ def _imported_from(folder: Path) -> list[Path]:
     }
     foreign = [Path(it) for it in (sys.prefix, sys.base_prefix, PACKAGE)]
     foreign = [path for path in foreign if not folder.is_relative_to(path)]
-    return [
-        file
-        for file in files
-        if file.is_relative_to(folder)
-        and file.is_file()
-        and not any(map(file.is_relative_to, foreign))
-    ]
+    inside = (file for file in files if file.is_relative_to(folder) and file.is_file())
+    return [file for file in inside if not any(map(file.is_relative_to, foreign))]
 
 
 @cache

@@ -10,12 +10,11 @@ from typing import Any, TypeAlias
 from scalenet.errors import InputError, unknown_name
 from scalenet.graph import Graph
 from scalenet.graph_set import GraphSet
-from scalenet.io.graph_sets import is_graph_set, read_graph_set
+from scalenet.io.graph_sets import names_graph_set, read_graph_set
 from scalenet.io.read import read_graph
 from scalenet.run import Run
 from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Outcome, Store, json_digest
-from scalenet.settings.reading import GroupSettings
 from scalenet.settings.study import SPLIT_SHARES, Arm, Dataset, Study, shared_options
 from scalenet.settings.task import METRICS, check_metric
 from scalenet.study.arm_runs import ArmRuns
@@ -149,11 +148,9 @@ class Plan:
         for (seed, split), found in zip(entry.splits.items(), results, strict=True):
             if outcome.result and metric not in found["scores"]:
                 found = {**found, "error": f"Its test labels give no {metric}."}
-            run = RunRecord(
-                entry.dataset, entry.arm, seed, split, **found, candidate=entry.candidate
-            )
-            seconds = outcome.seconds / count
-            yield replace(run, seconds=seconds, finished=outcome.finished, reused=outcome.reused)
+            run = RunRecord(entry.dataset, entry.arm, seed, split, **found)
+            run = replace(run, candidate=entry.candidate, seconds=outcome.seconds / count)
+            yield replace(run, finished=outcome.finished, reused=outcome.reused)
 
 
 def _read(name: str, entry: Dataset, folder: Path) -> Graph | GraphSet:
@@ -167,8 +164,7 @@ def _read(name: str, entry: Dataset, folder: Path) -> Graph | GraphSet:
         option: _located(value, folder) if option in FILE_OPTIONS else value
         for option, value in entry.reading.items()
     }
-    whole_graphs = is_graph_set(source) or reading.keys() & GroupSettings.model_fields
-    return read_graph_set(source, **reading) if whole_graphs else read_graph(source, **reading)
+    return (read_graph_set if names_graph_set(source, reading) else read_graph)(source, **reading)
 
 
 def _located(source: Any, folder: Path) -> Any:

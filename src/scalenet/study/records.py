@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from scalenet.settings.study import Study
 from scalenet.settings.task import sign
 from scalenet.study.statistics import Scores, differences
 
@@ -54,14 +55,13 @@ class RunRecord:
 class PairedScores:
     """One dataset's scores: for each arm or group, one number a pair."""
 
-    def __init__(
-        self, runs: Iterable[RunRecord], metric: str, groups: Mapping[str, Sequence[str]]
-    ) -> None:
-        self._groups, self.sign = groups, sign(metric)
-        self._runs: dict[str, dict[tuple[int, int], float]] = defaultdict(dict)
-        for run in runs:
+    def __init__(self, study: Study, runs: Iterable[RunRecord], dataset: str) -> None:
+        self._groups, self.sign = study.groups, sign(study.metric)
+        self.runs = [run for run in runs if run.dataset == dataset]
+        self._scores: dict[str, dict[tuple[int, int], float]] = defaultdict(dict)
+        for run in self.runs:
             if run.error is None:
-                self._runs[run.model][run.pair, run.seed] = run.scores[metric]
+                self._scores[run.model][run.pair, run.seed] = run.scores[study.metric]
 
     def gaps(self, a: str, b: str) -> Scores:
         """Positive where `a` did better, which for an error is where it is lower."""
@@ -73,13 +73,12 @@ class PairedScores:
         Seeds on one split are averaged: they share their test items, so they are not independent.
         """
         members = [self._groups.get(name, (name,)) for name in names]
-        shared = set.intersection(*(set(self._runs[arm]) for arms in members for arm in arms))
+        shared = set.intersection(*(set(self._scores[arm]) for arms in members for arm in arms))
         pairs = defaultdict(list)
         for pair, seed in sorted(shared):
             pairs[pair].append((pair, seed))
-        return [
-            np.array(
-                [fmean(self._runs[arm][k] for arm in arms for k in keys) for keys in pairs.values()]
-            )
-            for arms in members
-        ]
+
+        def means(arms: Sequence[str]) -> list[float]:
+            return [fmean(self._scores[a][k] for a in arms for k in it) for it in pairs.values()]
+
+        return [np.array(means(arms)) for arms in members]

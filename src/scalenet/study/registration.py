@@ -67,8 +67,6 @@ def _fields(value: Any) -> Any:
 
 def _changed(before: Any, after: Any, path: tuple[str, ...] = ()) -> list[str]:
     if isinstance(before, dict) and isinstance(after, dict):
-        keys = before | after
-        return [
-            at for key in keys for at in _changed(before.get(key), after.get(key), (*path, key))
-        ]
+        pairs = {key: (before.get(key), after.get(key)) for key in before | after}
+        return [at for key, pair in pairs.items() for at in _changed(*pair, (*path, key))]
     return [] if before == after else [".".join(path)]

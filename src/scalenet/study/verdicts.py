@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from scalenet.settings.study import Hypothesis, Outcome, Study
 from scalenet.study import statistics
-from scalenet.study.comparisons import Comparison, find, paired_scores
-from scalenet.study.records import RunRecord
+from scalenet.study.comparisons import Comparison, find
+from scalenet.study.records import PairedScores, RunRecord
 from scalenet.study.statistics import Equivalence
 
 DEFAULT_MARGIN = 0.01
+"""For an error, which has the label's units, it is a share of the other arm's."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def judge(
 ) -> list[Verdict]:
     verdicts = []
     for dataset in study.datasets:
-        paired = paired_scores(study, runs, dataset)
+        paired = PairedScores(study, runs, dataset)
         for name, hypothesis in study.hypotheses_on(dataset).items():
             about = (dataset, name, f"{hypothesis.a} {hypothesis.claim} {hypothesis.b}")
             comparison = find(comparisons, dataset, hypothesis.a, hypothesis.b)
@@ -48,7 +49,8 @@ def judge(
                 verdicts.append(Verdict(*about, *_beats(hypothesis, comparison), comparison.p_bh))
             else:
                 gaps = paired.gaps(hypothesis.a, hypothesis.b)
-                test = statistics.equivalence(gaps, hypothesis.margin or DEFAULT_MARGIN)
+                unit = float(paired.of(hypothesis.b)[0].mean()) if paired.sign < 0 else 1
+                test = statistics.equivalence(gaps, hypothesis.margin or DEFAULT_MARGIN * unit)
                 found = _matches(hypothesis, comparison, test)
                 verdicts.append(Verdict(*about, *found, comparison.p_bh, test))
     return verdicts
@@ -103,9 +105,8 @@ def _matches(hypothesis: Hypothesis, found: Comparison, test: Equivalence) -> tu
 
 
 def _behind(found: Comparison, level: float) -> str:
-    return (
-        f"the difference is in the wrong direction: {found.b} is ahead, with p_BH below {level:g}"
-    )
+    ahead = f"{found.b} is ahead, with p_BH below {level:g}"
+    return f"the difference is in the wrong direction: {ahead}"
 
 
 def _too_few(found: Comparison, level: float) -> str:

@@ -117,10 +117,10 @@ class Classes(Categories):
             return float(metrics.average_precision(truth[:, None], odds[:, None])[0])
         if metric == "accuracy":
             return float(np.mean(self.decide(raw) == y))
-        counts = metrics.class_counts(y, self.decide(raw))
-        return (
-            metrics.mean_f1(*counts) if metric == "macro_f1" else metrics.mean_recall(*counts[:2])
-        )
+        hits, members, guesses = metrics.class_counts(y, self.decide(raw))
+        if metric == "macro_f1":
+            return metrics.mean_f1(hits, members, guesses)
+        return metrics.mean_recall(hits, members)
 
     def merit(self, metric: Metric, raw: Raw, y: Array) -> tuple[float, ...]:
         return self.score(metric, raw, y), self.score("balanced_accuracy", raw, y)

@@ -41,7 +41,10 @@ class Labels(Categories):
     def of(cls, labels: pd.Categorical) -> Self:
         cells = labels.remove_unused_categories().categories
         separator = likeliest_separator(cells)
-        values = followed_by([], pd.Index(parts_of(cells, separator).tolist()))
+        parts = parts_of(cells, separator)
+        if separator and parts.index.is_unique and parts.str.contains(" ").any():
+            raise InputError("No row has several labels. Join a row's labels by ; or | or a comma.")
+        values = followed_by([], pd.Index(parts.tolist()))
         check_limit("classes", count := len(values), "The label")
         blank = cls(values, [], separator, False, 1.0, [0.0] * count, [0.5] * count)
         y = blank.examples(labels).y
@@ -51,11 +54,11 @@ class Labels(Categories):
         return replace(blank, frequencies=frequencies, never_empty=bool(y.any(axis=1).all()))
 
     def extended(self, labels: pd.Categorical) -> Self:
-        parts = parts_of(labels.remove_unused_categories().categories, self.separator)
+        parts = self._parts(labels.remove_unused_categories().categories)
         return replace(self, values=followed_by(self.values, pd.Index(parts.tolist())))
 
     def examples(self, labels: pd.Categorical) -> Examples:
-        parts = parts_of(labels.categories, self.separator)
+        parts = self._parts(labels.categories)
         columns = self.names.get_indexer(as_text(parts))
         cells = np.zeros((len(labels.categories), len(self.values)), bool)
         cells[parts.index[columns >= 0], columns[columns >= 0]] = True
@@ -140,6 +143,11 @@ class Labels(Categories):
             cells = pd.Series([self.separator.join(names[k] for k in it) for it in chosen])
         probabilities = dict(zip("p_" + self.names, self.probabilities(raw).T, strict=False))
         return {"prediction": cells.array[of_row.ravel()], **probabilities, "split": split}
+
+    def _parts(self, cells: pd.Index) -> pd.Series:
+        """Another graph may join its labels by another mark."""
+        ways = (parts_of(cells, mark) for mark in dict.fromkeys([self.separator, None]))
+        return max(ways, key=lambda parts: as_text(parts).isin(self.names).sum())
 
     def _counts(self, raw: Raw, y: Array) -> Array:
         chosen = _as_wide_as(y, self.decide(raw))

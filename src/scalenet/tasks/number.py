@@ -17,17 +17,19 @@ from scalenet.tasks.metrics import Array
 from scalenet.tasks.target import Examples, Raw, Target
 
 _TAIL = 0.05
-_SKEWED = 2
+_HEAVY_TAILED = 6  # The excess kurtosis of an exponential distribution.
+_STRAY_Z, _HUGE = 10, 1e300
 _ROWS_A_STRATUM, _MOST_STRATA = 10, 10
 _ROWS_A_GROUP, _MOST_GROUPS = 150, 8
 _FEWEST_FOR_QUANTILES = 40
-_LARGEST_SINH_ARGUMENT = 50
+_LARGEST_FOR_SINH = 50
 
 
 @final
 @dataclass(frozen=True, eq=False)
 class Number(Target):
-    """Models learn z = (t - centre) / scale, where t is the number, or asinh(number / knee).
+    """Models learn z = (t - centre) / scale, where t is the number, or if that has a heavy tail,
+    asinh((number - origin) / knee).
 
     The interval is split conformal, within groups of rows by their predicted z, so that it is wide
     where errors are large. Each of `offsets` is a group's z, and what to add to it for the low
@@ -36,27 +38,37 @@ class Number(Target):
 
     centre: float = 0.0
     scale: float = 1.0
+    origin: float = 0.0
     knee: float | None = None
-    lowest: float | None = None
-    highest: float | None = None
+    lowest: float = -_HUGE
+    highest: float = _HUGE
+    """Predictions stay between these."""
+    farthest: float = _HUGE
+    """A label of larger |z| is not learnt from: one such would ruin a refit."""
     offsets: list[list[float]] = field(default_factory=lambda: [[0, -1.645, 0, 1.645]])
 
     task = "regression"
 
     @classmethod
     def of(cls, labels: pd.Categorical) -> Self:
+        present = labels.remove_unused_categories().categories
+        if (words := parse_numbers(pd.Series(present)).unreadable).any():
+            raise InputError(f"Regression needs numbers, and one label is {present[words][0]!r}.")
         y = cls().examples(labels).y
-        if len(y) < (count := np.count_nonzero(labels.codes >= 0)):
-            raise InputError(f"Regression needs numbers, and {count - len(y):,} labels are none.")
-        if len(np.unique(y)) < 2:
-            raise InputError("Regression needs at least two different numbers to train on.")
-        lowest, knee = 0.0 if y.min() >= 0 else None, float(np.quantile(abs(y[y != 0]), 0.25))
-        skew, compressed = abs(stats.skew(y)), np.arcsinh(y / knee)
-        if not skew > max(_SKEWED, 2 * abs(stats.skew(compressed))):
-            return cls(float(y.mean()), float(y.std()), None, lowest)
-        # On this scale a small overshoot is a huge number, so predictions stay in the range seen.
-        limits = min(0.0, float(y.min())), float(y.max())
-        return cls(float(compressed.mean()), float(compressed.std()), knee, *limits)
+        if not len(y) or not 1e-100 < np.ptp(y) < 1e100:
+            raise InputError("Regression needs training labels that differ, by 1e-100 to 1e100.")
+        low, high = float(y.min()), float(y.max())
+        origin, knee = _compression(y)
+        t = y if knee is None else np.arcsinh((y - origin) / knee)
+        # A value that many rows share is the end of a scale. After compression a small overshoot
+        # is a huge number, so the range seen is kept to as well.
+        lowest = low if knee or np.sum(y == low) > 2 else 0 if low >= 0 else -_HUGE
+        highest = high if knee or np.sum(y == high) > 2 else _HUGE
+        farthest = float(max(_STRAY_Z, np.ptp(t) / t.std()))
+        return cls(float(t.mean()), float(t.std()), origin, knee, lowest, highest, farthest)
+
+    def extended(self, labels: pd.Categorical) -> Self:
+        return replace(self, farthest=_HUGE)
 
     @property
     def prior(self) -> Array:
@@ -64,11 +76,11 @@ class Number(Target):
 
     def examples(self, labels: pd.Categorical) -> Examples:
         values = np.append(parse_numbers(pd.Series(labels.categories)).values, np.nan)[labels.codes]
-        return Examples(np.flatnonzero(np.isfinite(values)), values[np.isfinite(values)])
+        read = abs(self._z(values)) <= self.farthest
+        return Examples(np.flatnonzero(read), values[read])
 
     def dense(self, y: Array) -> Raw:
-        compressed = y if self.knee is None else np.arcsinh(y / self.knee)
-        return np.asarray((compressed[:, None] - self.centre) / self.scale, np.float32)
+        return self._z(y[:, None]).astype(np.float32)
 
     def link(self, mean: Array) -> Array:
         return mean
@@ -96,16 +108,18 @@ class Number(Target):
 
     def calibrated(self, raw: Raw, y: Array, metric: Metric, *, weighted: bool = False) -> Self:
         z = raw[:, 0].astype(np.float64)
-        residuals = self.dense(y)[:, 0] - z
+        residuals = self._z(y) - z
         count = np.clip(len(y) // _ROWS_A_GROUP, 1, _MOST_GROUPS)
         groups = np.searchsorted(np.quantile(z, np.arange(1, count) / count), z)
         offsets = []
         for rows in (groups == group for group in np.unique(groups)):
             middle, errors, shift = float(np.median(z[rows])), residuals[rows], 0.0
             if self.knee is not None and metric != "mae":
-                # Undoing a logarithm gives the median. Duan's smearing estimate gives the mean.
-                mean = self._number(middle + errors).mean(keepdims=True)
-                shift = self.dense(mean).item() - middle
+                # Undoing a logarithm gives the median. Duan's smearing estimate gives the mean;
+                # winsorised, since one stray label would otherwise set it.
+                ends = np.sort(errors)[[cut := min(1 + len(errors) // 100, len(errors) // 3), ~cut]]
+                mean = self._number(middle + errors.clip(*ends)).mean(keepdims=True)
+                shift = self._z(mean).item() - middle
             low, high = _central_range(errors)
             offsets.append([middle, low, shift, high])
         return replace(self, offsets=offsets)
@@ -113,20 +127,32 @@ class Number(Target):
     def table(self, raw: Raw, split: Any = None) -> dict[str, Any]:
         z, (middles, *offsets) = raw[:, 0].astype(np.float64), np.transpose(self.offsets)
         low, prediction, high = (self._number(z + np.interp(z, middles, it)) for it in offsets)
-        prediction = np.minimum(prediction, np.inf if self.highest is None else self.highest)
-        low, high = np.minimum(low, prediction), np.maximum(high, prediction)
+        prediction = prediction.clip(self.lowest, self.highest)
+        low = low.clip(0 if self.lowest >= 0 else -_HUGE, prediction)
+        high = np.maximum(high, prediction)
         return {"prediction": prediction, "low": low, "high": high, "split": split}
 
-    def to_json(self) -> dict[str, Any]:
-        return dict(vars(self))
+    def _z(self, y: Array) -> Array:
+        t = y if self.knee is None else np.arcsinh((y - self.origin) / self.knee)
+        return (t - self.centre) / self.scale
 
     def _number(self, z: Array) -> Array:
-        values = self.centre + self.scale * z
+        t = self.centre + self.scale * z
         if self.knee is not None:
-            values = self.knee * np.sinh(
-                values.clip(-_LARGEST_SINH_ARGUMENT, _LARGEST_SINH_ARGUMENT)
-            )
-        return np.asarray(values if self.lowest is None else np.maximum(values, self.lowest))
+            t = self.origin + self.knee * np.sinh(t.clip(-_LARGEST_FOR_SINH, _LARGEST_FOR_SINH))
+        return np.asarray(t)
+
+
+def _compression(y: Array) -> tuple[float, float | None]:
+    """The origin and knee that make `y` most nearly normal: for a tail up, down or both ways."""
+    z = (y - y.mean()) / y.std()
+    if stats.kurtosis(z) < _HEAVY_TAILED:
+        return 0.0, None
+    found: list[tuple[float, float, float | None]] = [(0.8 * stats.jarque_bera(z)[0], 0.0, None)]
+    for origin, quantile in ((y.min(), 0.25), (y.max(), 0.25), (np.median(y), 0.75)):
+        knee = float(np.quantile(abs(y - origin)[y != origin], quantile))
+        found.append((stats.jarque_bera(np.arcsinh((y - origin) / knee))[0], float(origin), knee))
+    return min(found, key=lambda it: it[0])[1:]
 
 
 def _central_range(errors: Array) -> tuple[float, float]:

@@ -41,11 +41,7 @@ def draw_split(strata: Indices, seed: int, *, val: float = 0.2, test: float = 0.
     rank = np.arange(len(items)) - np.repeat(starts, sizes)
     in_test = rank < np.repeat(n_test, sizes)
     held = rank < np.repeat(n_held, sizes)
-    return Split(
-        train=np.sort(items[~held]),
-        val=np.sort(items[held & ~in_test]),
-        test=np.sort(items[in_test]),
-    )
+    return Split(*(np.sort(items[part]) for part in (~held, held & ~in_test, in_test)))
 
 
 def split_examples(examples: Examples, target: Target, seed: int, val: float, test: float) -> Split:

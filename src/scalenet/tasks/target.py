@@ -103,9 +103,9 @@ class Target(ABC):
     def table(self, raw: Raw, split: Any = None) -> dict[str, Any]:
         """The columns of predictions.csv."""
 
-    @abstractmethod
     def to_json(self) -> dict[str, Any]:
         """The keywords that make it again."""
+        return dict(vars(self))
 
     @property
     def width(self) -> int:

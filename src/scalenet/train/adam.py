@@ -5,14 +5,17 @@ tenth of an epoch on a small graph.
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+_DEFAULTS: Any = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
+
 
 class Adam:
-    """Default betas and epsilon, and coupled weight decay."""
+    """With coupled weight decay."""
 
     def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
         self._weight_decay = weight_decay
@@ -31,21 +34,7 @@ class Adam:
         """Update each parameter that has a gradient, and clear that gradient."""
         slots = [(*slot, slot[0].grad) for slot in self._slots if slot[0].grad is not None]
         parameters, means, squares, steps, gradients = map(list, zip(*slots, strict=True))
-        adam(
-            parameters,
-            gradients,
-            means,
-            squares,
-            [],
-            steps,
-            fused=True,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
-            lr=learning_rate,
-            weight_decay=self._weight_decay,
-            eps=1e-8,
-            maximize=False,
-        )
+        options = {**_DEFAULTS, "lr": learning_rate, "weight_decay": self._weight_decay}
+        adam(parameters, gradients, means, squares, [], steps, fused=True, **options)
         for parameter in parameters:
             parameter.grad = None

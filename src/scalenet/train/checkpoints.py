@@ -70,9 +70,8 @@ class Checkpoint:
     def offer(self, snapshot: Callable[[], Snapshot], *, last: bool) -> None:
         """Save if it is time. A training that was saved is saved at its end too."""
         folder = self._folder
-        if not folder or not (
-            monotonic() - self._since >= folder.seconds or (last and self._written)
-        ):
+        due = folder and (monotonic() - self._since >= folder.seconds or (last and self._written))
+        if not (folder and due):
             return
         tensors, meta = snapshot()
         named = {str(k): tensor.detach().cpu().contiguous() for k, tensor in enumerate(tensors)}

@@ -1,7 +1,5 @@
 """How much memory a network will take on a graph, worked out before any is taken."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 
@@ -10,7 +8,7 @@ from scalenet.memory import available_bytes
 from scalenet.nn.aggregate import AttentionAggregate
 from scalenet.nn.network import Network
 from scalenet.ops.plan import can_hold
-from scalenet.scales.chain import Chain
+from scalenet.scales.chain import Chains
 
 _CELL = 4
 # An index and a value, for the first layer, the training and validation rows, and a transpose.
@@ -23,9 +21,7 @@ _TABLES_OF_LOGITS = 4
 _TABLES_AN_INPUT = {"sum": 0, "max": 1, "cat": 2, "lstm": 24, "last": 0}
 
 
-def training_bytes(
-    network: Network, chains: Sequence[Chain], features: Features, n_outputs: int
-) -> int:
+def training_bytes(network: Network, chains: Chains, features: Features, n_outputs: int) -> int:
     """The peak of an epoch on the whole graph, beyond the data itself, if every node is wanted."""
     settings, device = network.settings, next(network.parameters()).device
     n_nodes, count = features.shape[0], len(chains)

@@ -1,6 +1,6 @@
 """Training a node network on the whole graph, one step an epoch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ from torch import Tensor
 
 from scalenet.nn.network import Network
 from scalenet.ops.flow import Flow, Request, Router
-from scalenet.scales.chain import Chain
+from scalenet.scales.chain import Chains
 from scalenet.settings.training import TrainSettings
 from scalenet.tasks.target import Examples
 from scalenet.train.loop import Validation
@@ -16,7 +16,7 @@ from scalenet.train.objective import Objective
 from scalenet.view import View
 
 
-def route(network: Network, chains: Sequence[Chain], view: View, *, training: bool) -> Router:
+def route(network: Network, chains: Chains, view: View, *, training: bool) -> Router:
     inputs, like = (chains, view.features, network.settings.layers), next(network.parameters())
     merge = not (training and network.settings.dropout)
     return Router(*inputs, merge_twins=merge, square=network.hops > 1, like=like)
@@ -28,12 +28,7 @@ class FullBatch:
     """
 
     def __init__(
-        self,
-        network: Network,
-        chains: Sequence[Chain],
-        view: View,
-        val: Examples,
-        settings: TrainSettings,
+        self, network: Network, chains: Chains, view: View, val: Examples, settings: TrainSettings
     ) -> None:
         self._network, self._modules = network, list(network.modules())
         weight, train = next(network.parameters()), view.known

@@ -1,6 +1,6 @@
 """Training a node network on sampled neighbourhoods, in one process or several."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from scalenet.graph import Indices
 from scalenet.nn.aggregate import LinearAggregate
 from scalenet.nn.network import Network
 from scalenet.ops.sampling import Sampler
-from scalenet.scales.chain import Chain
+from scalenet.scales.chain import Chains
 from scalenet.settings.models import Settings
 from scalenet.tasks.target import Examples
 from scalenet.train.loop import Validation
@@ -35,7 +35,7 @@ class MiniBatch:
     def __init__(
         self,
         network: Network,
-        chains: Sequence[Chain],
+        chains: Chains,
         view: View,
         val: Examples,
         settings: Settings,

@@ -22,9 +22,8 @@ def scale_facts(view: View, scale: str) -> dict[str, Any]:
 
     Edge weights are ignored. A node is its own neighbour only through a loop of the graph.
     """
-    scales = Scales(
-        pattern(view.adjacency), MatrixSettings(normalisation="none", generated_loops="remove")
-    )
+    counting = MatrixSettings(normalisation="none", generated_loops="remove")
+    scales = Scales(pattern(view.adjacency), counting)
     known, truth = view.known, view.target.dense(view.known.y).astype(np.float64)
     if not view.target.exclusive:
         truth -= truth.mean(axis=0)

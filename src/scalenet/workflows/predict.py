@@ -17,16 +17,11 @@ from scalenet.workflows.tables import check_table_name, write_table
 
 
 def predict_into(
-    model: Path,
-    data: str,
-    reading: Mapping[str, Any],
-    output: Path,
-    embeddings: Path | None,
-    *,
-    overwrite: bool,
+    model: Path, data: str, reading: Mapping[str, Any], paths: list[Path], *, overwrite: bool
 ) -> list[Section]:
-    """`reading` is laid over the options that the model's own graph was read with."""
-    paths = [output] if embeddings is None else [output, embeddings]
+    """`paths` are for the predictions and perhaps the embeddings. `reading` is laid over the
+    options that the model's own graph was read with."""
+    output, *embeddings = paths
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError(f"The predictions and the embeddings cannot both go to {output}.")
     for path in paths:
@@ -34,7 +29,7 @@ def predict_into(
     check_writable(*paths, overwrite=overwrite)
 
     predictor = load(model).predictor
-    if embeddings is not None:
+    if embeddings:
         check_embeds(predictor.items)
     read: Callable[..., Graph | GraphSet] = read_for_prediction
     if predictor.items == "graphs":
@@ -43,9 +38,7 @@ def predict_into(
         raise InputError(f"{model} labels the nodes of one graph, and {data} is a set of graphs.")
     graph = read(data, **{**predictor.facts.reading, **reading})
     predictions = predictor.predictions(graph)
-    tables = [predictions.table]
-    if embeddings is not None:
-        tables.append(predictor.embeddings(graph))
+    tables = [predictions.table, *(predictor.embeddings(graph) for _ in embeddings)]
 
     notes = list(predictions.notes)
     with staged(*paths, overwrite=overwrite) as drafts:

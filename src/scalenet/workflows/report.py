@@ -27,6 +27,5 @@ def make_report(result: Any, *, removals: int | None = None) -> Report:
 
     if not isinstance(result, Estimator):
         raise InputError(f"There is no report for a {type(result).__name__}.")
-    return fit_report(
-        result.predictor, default_run(), OutputSettings.parse(removals=removals).removals
-    )
+    most = OutputSettings.parse(removals=removals).removals
+    return fit_report(result.predictor, default_run(), most)

@@ -1,18 +1,31 @@
 """What `compare` returns: a study's findings, with their JSON and their display in a notebook."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Self
 
 from scalenet.report.study_page import study_report
 from scalenet.runs.store import versions
+from scalenet.settings.study import Study
+from scalenet.study.cautions import cautions
+from scalenet.study.comparisons import compare_pairs, summarise
 from scalenet.study.findings import Findings
 from scalenet.study.records import RunRecord
-from scalenet.study.registration import as_json
+from scalenet.study.registration import Registration, as_json
+from scalenet.study.verdicts import conclude, judge
 
 FORMAT_VERSION = 1
 
 
 class StudyResult(Findings):
+    @classmethod
+    def of(cls, study: Study, registration: Registration, runs: Sequence[RunRecord]) -> Self:
+        comparisons = compare_pairs(study, runs)
+        verdicts = judge(study, runs, comparisons)
+        tables = summarise(study, runs), comparisons, verdicts, conclude(study, verdicts)
+        found = cls(study, registration, runs, *tables, cautions=())
+        return replace(found, cautions=[*cautions(found)])
+
     def to_dict(self) -> dict[str, Any]:
         """What `--output` holds. Each list of rows can be handed to `pandas.DataFrame`."""
         tables = ("summaries", "comparisons", "verdicts", "decisions")

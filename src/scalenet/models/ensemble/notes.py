@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -93,10 +94,10 @@ def _scale_clauses(screening: Screening) -> Iterator[str]:
 def _ensemble_line(candidates: list[Candidate], stacking: Stacking) -> str:
     if not any(stacking.shares):
         return "No model did better than the same answer for all, so that is the prediction."
-    families: Counter[str] = Counter()
+    families: Any = Counter()
     for candidate, share in zip(candidates, stacking.shares, strict=True):
-        families[FAMILIES[family_of(candidate.model)][1]] += round(1000 * share)
-    listed = [f"{name} {share / 1000:.0%}" for name, share in (+families).most_common()]
+        families[FAMILIES[family_of(candidate.model)][1]] += share
+    listed = [f"{name} {share:.0%}" for name, share in families.most_common() if share > 0.005]
     largest = candidates[int(np.argmax(stacking.shares))].model.describe()
     return f"The ensemble: {', '.join(listed)}. Its largest base model is {largest}."
 

@@ -17,7 +17,7 @@ from scalenet.settings.models import TRAINING, Settings
 from scalenet.view import BOTH_WAYS, OWN, View
 
 # Trees and the table of label means both grow with the classes. Beyond this, propagation serves.
-_MOST_OUTPUTS_FOR_TABLES = 100
+MOST_OUTPUTS_FOR_TABLES = 100
 _FEW_LABELS = 0.25
 _EPOCHS_AND_PATIENCE = {"quick": (150, 20), "standard": (300, 40), "thorough": (600, 100)}
 # Sizes, as edges plus ten for each node, from which networks are tried ever more sparingly.
@@ -47,12 +47,8 @@ def simple_models(
     assert view.sources is not None
     models: list[Model] = []
     if view.target.exclusive and n_labels < _FEW_LABELS * len(view.ids) and not is_large(view):
-        ranked = sorted(screening.candidates, key=lambda it: -it.signal)
-        best = [
-            it.model
-            for it in ranked
-            if isinstance(it.model, Ridge) and not it.model.inputs().labels
-        ]
+        ranked = [it.model for it in sorted(screening.candidates, key=lambda it: -it.signal)]
+        best = [it for it in ranked if isinstance(it, Ridge) and not it.inputs().labels]
         models += [replace(model, self_trained=True) for model in best[:2]]
     sources = [name for name in view.sources.names(view.adjacency) if name in (COLUMNS, STRUCTURE)]
     topics, every_scale = [TOPICS] * bool(view.sources.topics.size), view.distinct_scales
@@ -60,7 +56,7 @@ def simple_models(
         return models
     scales = [word for word in every_scale if word in ("A", "At")] + screening.second_scales
     scales = list(every_scale) if view.target.task == "regression" else scales
-    if view.target.width > _MOST_OUTPUTS_FOR_TABLES:
+    if view.target.width > MOST_OUTPUTS_FOR_TABLES:
         return [*models, Linear(sources + topics, scales, [], settings.seed)]
     everything = sources + topics + [WORDS] * bool(len(view.sources.common_words))
     alone = screening.own_features_lead and COLUMNS in sources
@@ -96,13 +92,8 @@ def networks(
         if WORDS not in features and not screening.second_scales:
             general |= {"batch_size": BATCH_SIZE}
     elif view.target.task == "regression":
-        general |= {
-            "layers": 4,
-            "hidden": 32,
-            "dropout": 0.1,
-            "normalisation": "row",
-            "comb2": "cat",
-        }
+        general |= {"layers": 4, "hidden": 32, "dropout": 0.1}
+        general |= {"normalisation": "row", "comb2": "cat"}
     elif has_numbers:
         general |= {"layers": 3, "batch_norm": True, "dropout": 0.3}
     if WORDS not in features:
@@ -145,6 +136,5 @@ def _trained_as(net: BaseNetwork, settings: Settings, small: bool, position: int
     epochs, patience = _EPOCHS_AND_PATIENCE["quick" if small else settings.effort]
     given = settings.model_dump(include=settings.model_fields_set & TRAINING)
     seed = {"seed": (settings.seed + position) % 2**32}
-    return BaseNetwork(
-        net.sources, {"epochs": epochs, "patience": patience, **net.options, **given, **seed}
-    )
+    lengths = {"epochs": epochs, "patience": patience}
+    return BaseNetwork(net.sources, lengths | net.options | given | seed)

@@ -43,7 +43,10 @@ def search(
     simple = [it for it in simple if settings.model in ("auto", family_of(it))]
     found += tried(simple)
     if not found:
-        raise InputError(f"The model {settings.model!r} has nothing to read in this graph.")
+        most = recipes.MOST_OUTPUTS_FOR_TABLES
+        crowded = settings.model == "trees" and view.target.width > most
+        reason = f"takes up to {most} classes" if crowded else "has nothing to read in this graph"
+        raise InputError(f"The model {settings.model!r} {reason}.")
     if settings.model != "auto":
         return screening, found
 

@@ -87,8 +87,6 @@ def _minimise(
 
     bounds = [(0, None)] * n_models + [(None, None)] * width
     options = {"maxiter": 200, "ftol": 1e-7}
-    first = np.append(start, prior)
-    found = minimize(
-        objective, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-    ).x
+    solver = {"jac": True, "method": "L-BFGS-B", "bounds": bounds, "options": options}
+    found = minimize(objective, np.append(start, prior), **solver).x
     return found[:n_models], found[n_models:], float(evaluate(found)[0].mean())
