@@ -5,8 +5,8 @@ from typing import final
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
 
+from scalenet.models.lbfgs import lbfgs
 from scalenet.models.tabular import TabularModel, Tuning, floored
 from scalenet.tasks.metrics import Array
 from scalenet.tasks.target import Raw, Target
@@ -59,8 +59,6 @@ def _minimise(table: Table, y: Array, target: Target, penalty: float) -> Table:
         return losses.sum() + 0.5 * np.vdot(pull, weights), (design.T @ gradient + pull).ravel()
 
     start = np.zeros(design.shape[1] * target.width)
-    options = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
-    weights = found.reshape(-1, target.width)
+    weights = lbfgs(objective, start, maxiter=_MOST_STEPS, ftol=1e-4).reshape(-1, target.width)
     slopes = weights[:-1] / spread[:, None]
     return np.vstack([slopes, _INTERCEPT * weights[-1] - centre @ slopes]).astype(np.float32)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 
+from scalenet.models.lbfgs import lbfgs
 from scalenet.tasks.metrics import Array
 from scalenet.tasks.target import Raw, Target
 
@@ -86,7 +86,5 @@ def _minimise(
         return loss + 0.5 * pull @ (values - centre), slopes + pull
 
     bounds = [(0, None)] * n_models + [(None, None)] * width
-    options = {"maxiter": 200, "ftol": 1e-7}
-    solver = {"jac": True, "method": "L-BFGS-B", "bounds": bounds, "options": options}
-    found = minimize(objective, np.append(start, prior), **solver).x
+    found = lbfgs(objective, np.append(start, prior), bounds, maxiter=200, ftol=1e-7)
     return found[:n_models], found[n_models:], float(evaluate(found)[0].mean())

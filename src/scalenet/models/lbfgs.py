@@ -1,0 +1,20 @@
+"""SciPy's L-BFGS, for objectives that call torch."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
+
+from scalenet.tasks.metrics import Array
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def lbfgs(objective: Any, start: Array, bounds: Any = None, **options: float) -> Array:
+    """`objective` gives the value and the gradient."""
+    # Idle BLAS threads spin, and would make each of torch's calls wait milliseconds for a core.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        found = minimize(objective, start, (), "L-BFGS-B", True, bounds=bounds, options=options)
+    return np.asarray(found.x)
