@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
-from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.utils.extmath import randomized_svd
 
 from scalenet.features.structure import structural_features
 from scalenet.graph import Features, Indices
@@ -92,6 +90,8 @@ def id_stems(ids: pd.Index) -> pd.Index:
 
 
 def _topics(words: csr_array) -> NDArray[np.float32]:
+    from sklearn.utils.extmath import randomized_svd  # slow to import
+
     some = words[:: 1 + words.shape[0] // _LARGEST_SIDE_FOR_TOPICS]
     if not some.nnz or some.shape[1] > _LARGEST_SIDE_FOR_TOPICS:
         return np.empty(0, np.float32)
@@ -117,6 +117,8 @@ def _standardised(values: NDArray[Any], moments: NDArray[np.float32]) -> NDArray
 
 
 def _ngrams(ids: pd.Index) -> csr_array:
+    from sklearn.feature_extraction.text import HashingVectorizer  # slow to import
+
     codes, stems = id_stems(ids).factorize()
     hashing = {"n_features": _NGRAM_BUCKETS, "alternate_sign": False, "dtype": np.float32}
     vectoriser = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), **hashing)
