@@ -19,5 +19,4 @@ def datasets() -> None:
         for name, (description, credit) in GRAPH_SETS.items()
     ]
     others = "Any other set of the TU collection is tu:NAME, such as tu:ENZYMES."
-    sections = [Section("Node datasets", rows), Section("Graph sets", sets, [others, line])]
-    print_sections(sections)
+    print_sections([Section("Node datasets", rows), Section("Graph sets", sets, [others, line])])

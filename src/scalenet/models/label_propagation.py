@@ -16,7 +16,8 @@ from scalenet.view import BOTH_WAYS, Table, View
 SPREAD = "spread"
 """In place of a scale: several steps in both directions, each counting less than the last."""
 
-_INNER_FOLDS = 5
+# A number is one column, so with few labels it can afford folds that hide less of them.
+_INNER_FOLDS, _FINER_FOLDS, _FEW_LABELS = 5, 20, 20_000
 _SPREAD_STEPS = 6
 _SPREAD_DECAY = 0.8
 
@@ -24,15 +25,16 @@ _SPREAD_DECAY = 0.8
 def label_means(view: View, scale: str, rows: Indices) -> Table:
     """The mean of the known labels along a scale, shrunk towards 0 where they are few.
 
-    A row that has a known label gets it without a fifth of them, its own included. Leaving out
+    A row that has a known label gets it without a fold of them, its own included. Leaving out
     only its own would leak: next to a hub, its class would be the one that falls short.
     """
-    known = view.known
+    known, target = view.known, view.target
+    count = _FINER_FOLDS if target.width == 1 and len(known) < _FEW_LABELS else _INNER_FOLDS
     key = scale, known.rows.tobytes(), known.y.tobytes()
 
     def leak_free() -> Table:
         table = _propagated(view, scale, known)
-        for held in stratified_folds(known, view.target, _INNER_FOLDS, seed=0):
+        for held in stratified_folds(known, target, count, seed=0):
             table[held.rows] = _propagated(view, scale, known.without(held.rows))[held.rows]
         return table
 
