@@ -63,6 +63,11 @@ def test_adding_a_constant_to_the_labels_adds_it_to_the_predictions():
     np.testing.assert_allclose(moved["prediction"] - 5000, plain["prediction"], rtol=1e-3)
 
 
+def test_an_output_below_the_floor_keeps_the_interval_of_the_floor():
+    table = Number.of(pd.Categorical(LABELS["skewed"])).table(np.float32([[-50]]))
+    assert table["high"] > np.quantile(LABELS["skewed"], 0.2)
+
+
 def test_ratings_are_predicted_within_their_scale():
     stars = Number.of(pd.Categorical(RANDOM.integers(1, 6, 100)))
     assert stars.table(np.float32([[-9], [9]]))["prediction"].tolist() == [1, 5]

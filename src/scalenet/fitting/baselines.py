@@ -26,7 +26,7 @@ class Baseline(NamedTuple):
 def baselines(fit: SplitFit) -> list[Baseline]:
     """The same answer for all; and for nodes, the mean of the labels next to each, either way."""
     target: Target = fit.test_target
-    constant, nearby = "the labels' frequencies", "the mean of the neighbours' labels"
+    constant, nearby = "always answering the labels' frequencies", "the neighbours' mean label"
     if isinstance(target, Classes):
         target = Classes(target.values, target.frequencies)
         constant = f"always answering “{target.names[target.prior.argmax()][:40]}”"

@@ -31,7 +31,7 @@ def is_share(metric: str) -> bool:
 def shown(metric: str, score: float) -> str:
     if is_share(metric):
         return f"{score:.1%}"
-    return f"{score:.3f}" if metric == "r2" else figure(score)
+    return f"{score:z.3f}" if metric == "r2" else figure(score)
 
 
 def figure(value: float) -> str:

@@ -18,7 +18,7 @@ from scalenet.tasks.target import Examples, Raw, Target
 
 _TAIL = 0.05
 _HEAVY_TAILED = 6  # The excess kurtosis of an exponential distribution.
-_STRAY_Z, _HUGE = 10, 1e300
+_STRAY_Z, _HUGE = 10, 1e150
 _ROWS_A_STRATUM, _MOST_STRATA = 10, 10
 _ROWS_A_GROUP, _MOST_GROUPS = 150, 8
 _FEWEST_FOR_QUANTILES = 40
@@ -57,8 +57,7 @@ class Number(Target):
         y = cls().examples(labels).y
         if not len(y) or not 1e-100 < np.ptp(y) < 1e100:
             raise InputError("Regression needs training labels that differ, by 1e-100 to 1e100.")
-        low, high = float(y.min()), float(y.max())
-        origin, knee = _compression(y)
+        low, high, (origin, knee) = float(y.min()), float(y.max()), _compression(y)
         t = y if knee is None else np.arcsinh((y - origin) / knee)
         # A value that many rows share is the end of a scale. After compression a small overshoot
         # is a huge number, so the range seen is kept to as well.
@@ -107,8 +106,7 @@ class Number(Target):
         }
 
     def calibrated(self, raw: Raw, y: Array, metric: Metric, *, weighted: bool = False) -> Self:
-        z = raw[:, 0].astype(np.float64)
-        residuals = self._z(y) - z
+        residuals = self._z(y) - (z := self._in_range(raw))
         count = np.clip(len(y) // _ROWS_A_GROUP, 1, _MOST_GROUPS)
         groups = np.searchsorted(np.quantile(z, np.arange(1, count) / count), z)
         offsets = []
@@ -125,12 +123,15 @@ class Number(Target):
         return replace(self, offsets=offsets)
 
     def table(self, raw: Raw, split: Any = None) -> dict[str, Any]:
-        z, (middles, *offsets) = raw[:, 0].astype(np.float64), np.transpose(self.offsets)
+        z, (middles, *offsets) = self._in_range(raw), np.transpose(self.offsets)
         low, prediction, high = (self._number(z + np.interp(z, middles, it)) for it in offsets)
         prediction = prediction.clip(self.lowest, self.highest)
         low = low.clip(0 if self.lowest >= 0 else -_HUGE, prediction)
-        high = np.maximum(high, prediction)
-        return {"prediction": prediction, "low": low, "high": high, "split": split}
+        return {"prediction": prediction, "low": low, "high": high.clip(prediction), "split": split}
+
+    def _in_range(self, raw: Raw) -> Array:
+        """An output past an end would take its interval with it."""
+        return np.asarray(raw[:, 0].clip(*self._z(np.array([self.lowest, self.highest]))), float)
 
     def _z(self, y: Array) -> Array:
         t = y if self.knee is None else np.arcsinh((y - self.origin) / self.knee)
