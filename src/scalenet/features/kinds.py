@@ -9,7 +9,7 @@ import pandas as pd
 from scalenet.features.codes import Category, Code, Date, Number, Words, holds_tokens
 from scalenet.graph import as_text
 from scalenet.io.table import UNNAMED
-from scalenet.io.values import Parsed, parse_dates, parse_numbers
+from scalenet.io.values import ZERO_PADDED, Parsed, parse_dates, parse_numbers
 
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip|zipcode|postcode))$|[a-z](Id|ID)$")
 _COUNTER_NAME = re.compile(r"(?i)^(#|no\.?|nr|idx|index|(row|line)([\W_]?(no|num|number))?)$|key$")
@@ -88,7 +88,7 @@ def _for_numbers(cells: pd.Series, parsed: Parsed, wanted: bool) -> Choice:
 def _holds_codes(cells: pd.Series) -> bool:
     """Whether integers name things, as `city_id` or the postcode 02134 does."""
     is_text = isinstance(cells.dtype, pd.StringDtype)
-    padded = is_text and cells.str.fullmatch("0[0-9]{2,}").any()
+    padded = is_text and cells.str.fullmatch(ZERO_PADDED).any()
     return bool(padded or _CODE_NAME.search(str(cells.name)))
 
 

@@ -12,7 +12,7 @@ from scalenet.io.label_lists import as_tuple, likeliest_separator, parts_of, par
 from scalenet.io.limits import check_limit
 from scalenet.io.quantities import is_quantity
 from scalenet.io.table import Table
-from scalenet.io.values import Parsed, parse_numbers
+from scalenet.io.values import ZERO_PADDED, Parsed, parse_numbers
 from scalenet.settings.task import Task
 
 _PARTS = {
@@ -96,9 +96,10 @@ def _distinct(cells: pd.Series) -> tuple[pd.Categorical, Parsed]:
     values = plain_ids(cells.iloc[firsts])
     if values.dtype.kind == "f" and (abs(values) < 2**53).all() and (values % 1 == 0).all():
         values = values.astype(np.int64)
-    order = np.lexsort((texts.argsort().argsort(), parse_numbers(pd.Series(texts)).values))
+    numbers = parse_numbers(pd.Series(texts))
+    order = np.lexsort((texts.argsort().argsort(), numbers.values))
     labels = pd.Categorical.from_codes(np.append(order.argsort(), -1)[codes], values[order])
-    return labels, parse_numbers(pd.Series(texts[order]))
+    return labels, numbers[order]
 
 
 def _tell(name: str, labels: pd.Categorical, numbers: Parsed) -> tuple[Task, str]:
@@ -116,7 +117,7 @@ def _tell(name: str, labels: pd.Categorical, numbers: Parsed) -> tuple[Task, str
                 f"The label {name!r} may hold numbers with commas, or several labels a row. "
                 "Say which with --task regression or --task multilabel."
             )
-    padded = values.inferred_type == "string" and values.str.fullmatch("0[0-9]{2,}").any()
+    padded = values.inferred_type == "string" and values.str.fullmatch(ZERO_PADDED).any()
     mostly_numbers = finite.sum() > 9 * numbers.unreadable.sum() and not padded
     if mostly_numbers and is_quantity(numbers.values[finite], counts[finite], name):
         low, high = numbers.values[finite].min(), numbers.values[finite].max()

@@ -18,6 +18,7 @@ GAP_WORDS = frozenset(
 )
 """Gaps among numbers and dates. Among ids, labels and categories they are ordinary values."""
 
+ZERO_PADDED = "0[0-9]{2,}"  # A code, such as the postcode 02134, rather than a number.
 _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), 0.0
 )
@@ -34,6 +35,9 @@ class Parsed:
     """The decimal mark, "boolean", or the format of the dates."""
     ambiguous: bool = False
     """Another spelling reads as many cells, with other values."""
+
+    def __getitem__(self, rows: np.ndarray) -> "Parsed":
+        return Parsed(self.values[rows], self.unreadable[rows], self.spelling, self.ambiguous)
 
 
 def parse_numbers(cells: pd.Series, prefer: str = ".") -> Parsed:
@@ -112,4 +116,4 @@ def _best(readings: dict[str, np.ndarray], codes: np.ndarray, words: pd.Series) 
         for spelling, other in readings.items()
     )
     unreadable = np.isnan(values) & ~words.str.lower().isin(GAP_WORDS).to_numpy()
-    return Parsed(values[codes], unreadable[codes], best, ambiguous)
+    return Parsed(values, unreadable, best, ambiguous)[codes]

@@ -12,9 +12,9 @@ from scalenet.tasks.metrics import Array
 _thread_pools = cache(ThreadpoolController)
 
 
-def lbfgs(objective: Any, start: Array, bounds: Any = None, **options: float) -> Array:
+def lbfgs(objective: Any, start: Array, bounds: Any = None, **limits: float) -> Array:
     """`objective` gives the value and the gradient."""
     # Idle BLAS threads spin, and would make each of torch's calls wait milliseconds for a core.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        found = minimize(objective, start, (), "L-BFGS-B", True, bounds=bounds, options=options)
-    return np.asarray(found.x)
+        fit = minimize(objective, start, method="L-BFGS-B", jac=True, bounds=bounds, options=limits)
+    return np.asarray(fit.x)

@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from torch import cuda
+
 from scalenet.errors import InputError, unknown_name
 from scalenet.graph import Graph
 from scalenet.graph_set import GraphSet
@@ -21,7 +23,6 @@ from scalenet.study.arm_runs import ArmRuns
 from scalenet.study.definition import FILE_OPTIONS
 from scalenet.study.modules import UserModule
 from scalenet.study.records import RunRecord
-from scalenet.train.device import has_gpu
 
 _SET_BY_THE_STUDY = {"seed": "seeds", "split_index": "seeds", "metric": "metric"}
 _OF_THE_SPLIT = (*SPLIT_SHARES, "imbalance")
@@ -101,7 +102,7 @@ class Plan:
 
     def _arms_on(self, dataset: str, data: Graph | GraphSet) -> Iterator[_Candidates]:
         entry = self.study.datasets[dataset]
-        protocol = entry.protocol or self.study.protocol
+        protocol, gpu = entry.protocol or self.study.protocol, cuda.is_available()
         with _about(f"The dataset {dataset!r}"):
             runs = ArmRuns(data, protocol, self.study.agreement)
             check_metric(self.study.metric, data.task)
@@ -120,7 +121,7 @@ class Plan:
                     shared = self.study.training | entry.training | search.get(candidate or "", {})
                     options, entries = self._options(name, arm, shared, runs), []
                     for job in runs.jobs(options, module, entry.seeds or self.study.seeds):
-                        job = replace(job, key={**job.key, "module": code, "gpu": has_gpu()})
+                        job = replace(job, key={**job.key, "module": code, "gpu": gpu})
                         splits = {seed: runs.stored_split(seed) for seed in job.key["seeds"]}
                         entries.append(_Entry(dataset, name, splits, job, candidate))
                     candidates.append(entries)

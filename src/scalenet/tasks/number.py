@@ -58,7 +58,7 @@ class Number(Target):
         if not len(y) or not 1e-100 < np.ptp(y) < 1e100:
             raise InputError("Regression needs training labels that differ, by 1e-100 to 1e100.")
         low, high, (origin, knee) = float(y.min()), float(y.max()), _compression(y)
-        t = y if knee is None else np.arcsinh((y - origin) / knee)
+        t = cls(origin=origin, knee=knee)._z(y)
         # A value that many rows share is the end of a scale. After compression a small overshoot
         # is a huge number, so the range seen is kept to as well.
         lowest = low if knee or np.sum(y == low) > 2 else 0 if low >= 0 else -_HUGE

@@ -5,11 +5,7 @@ import torch
 from scalenet.errors import InputError
 
 
-def has_gpu() -> bool:
-    return torch.cuda.is_available()
-
-
 def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not has_gpu():
+    if name == "cuda" and not torch.cuda.is_available():
         raise InputError("The device 'cuda' was asked for, but torch finds no GPU.")
-    return torch.device("cuda" if name != "cpu" and has_gpu() else "cpu")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

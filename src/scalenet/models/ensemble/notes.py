@@ -1,8 +1,7 @@
 """What was chosen and why, in plain lines."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -94,10 +93,11 @@ def _scale_clauses(screening: Screening) -> Iterator[str]:
 def _ensemble_line(candidates: list[Candidate], stacking: Stacking) -> str:
     if not any(stacking.shares):
         return "No model did better than the same answer for all, so that is the prediction."
-    families: Any = Counter()
+    families: dict[str, float] = defaultdict(float)
     for candidate, share in zip(candidates, stacking.shares, strict=True):
         families[FAMILIES[family_of(candidate.model)][1]] += share
-    listed = [f"{name} {share:.0%}" for name, share in families.most_common() if share > 0.005]
+    ranked = sorted(families, key=families.__getitem__, reverse=True)
+    listed = [f"{name} {families[name]:.0%}" for name in ranked if families[name] > 0.005]
     largest = candidates[int(np.argmax(stacking.shares))].model.describe()
     return f"The ensemble: {', '.join(listed)}. Its largest base model is {largest}."
 

@@ -40,8 +40,7 @@ def search(
         return try_models(view, models, folds, run)
 
     simple = recipes.simple_models(view, screening, len(folds[0].train), settings)
-    simple = [it for it in simple if settings.model in ("auto", family_of(it))]
-    found += tried(simple)
+    found += tried([it for it in simple if settings.model in ("auto", family_of(it))])
     if not found:
         most = recipes.MOST_OUTPUTS_FOR_TABLES
         crowded = settings.model == "trees" and view.target.width > most
