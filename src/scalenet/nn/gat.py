@@ -1,6 +1,6 @@
 """The graph attention network of Velickovic et al. (2018), with one head."""
 
-from typing import Any, final
+from typing import final
 
 from scalenet.nn.network import Layer, Network
 from scalenet.nn.scalenet import ScaleConv
@@ -15,6 +15,12 @@ class GAT(Network):
 
     def make_layer(self, in_channels: int, out_channels: int) -> Layer:
         settings = self.settings
-        options: Any = {"scales": [DIRECTIONS[settings.direction]], "loops": settings.loops}
-        options |= {"aggregation": "gat", "self_term": False}
-        return ScaleConv(in_channels, out_channels, initialise=False, **options)
+        return ScaleConv(
+            in_channels,
+            out_channels,
+            scales=[DIRECTIONS[settings.direction]],
+            loops=settings.loops,
+            aggregation="gat",
+            self_term=False,
+            initialise=False,
+        )

@@ -14,7 +14,8 @@ from scalenet.graph import Indices, Split
 from scalenet.graph_set import GraphSet
 from scalenet.models.base import Fitted
 from scalenet.models.graph_set_network import GraphSetNetwork
-from scalenet.models.neural import as_raw, count_parameters
+from scalenet.models.neural import ModuleFactory, as_raw, count_parameters
+from scalenet.nn.graph_network import GraphNetwork
 from scalenet.paper.graph_stack import PaddedGraphs
 from scalenet.paper.stacked import train_stacked
 from scalenet.run import Run
@@ -44,7 +45,10 @@ def h008b_split(labels: Indices, seed: int) -> Split:
 
 
 def run_seeds(
-    graphs: GraphSet, settings: GraphSettings, seeds: Sequence[int], module: Any = None
+    graphs: GraphSet,
+    settings: GraphSettings,
+    seeds: Sequence[int],
+    module: ModuleFactory | None = None,
 ) -> Iterator[tuple[dict[str, Any], int, Fitted]]:
     """For each seed: the test scores, the number of training graphs and what the training found.
 
@@ -80,7 +84,7 @@ def _side_by_side(view: View, parts: Sequence[_Part]) -> Iterator[_Trained] | No
         return None
     losses = train_stacked(networks, PaddedGraphs(batches.blocks), trains)
 
-    def trained(network: Any, loss: float, test: Examples) -> _Trained:
+    def trained(network: GraphNetwork, loss: float, test: Examples) -> _Trained:
         batches.network = network
         raw = as_raw(batches.outputs(batches.for_scoring(test.rows)))
         size, history = count_parameters(network), History(losses=[loss])

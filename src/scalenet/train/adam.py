@@ -5,13 +5,13 @@ tenth of an epoch on a small graph.
 """
 
 from collections.abc import Iterable
-from typing import Any
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-_DEFAULTS: Any = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
+_adam = partial(adam, fused=True, beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False)
 
 
 class Adam:
@@ -34,7 +34,9 @@ class Adam:
         """Update each parameter that has a gradient, and clear that gradient."""
         slots = [(*slot, slot[0].grad) for slot in self._slots if slot[0].grad is not None]
         parameters, means, squares, steps, gradients = map(list, zip(*slots, strict=True))
-        options = {**_DEFAULTS, "lr": learning_rate, "weight_decay": self._weight_decay}
-        adam(parameters, gradients, means, squares, [], steps, fused=True, **options)
+        decay = self._weight_decay
+        _adam(
+            parameters, gradients, means, squares, [], steps, lr=learning_rate, weight_decay=decay
+        )
         for parameter in parameters:
             parameter.grad = None
