@@ -142,3 +142,16 @@ def test_a_study_gets_the_scores_of_the_split_that_fit_is_told_to_use():
     assert (scores["n"], scores["accuracy"]) == (20, model.score(graph))
     with pytest.raises(InputError, match="no split 2: its splits are 0 to 1"):
         fit(graph, split_index=2)
+
+
+def test_a_class_without_test_nodes_is_named():
+    def unscored(nodes):
+        return [it for it in fit(graph_of(edges, nodes), epochs=1).notes_ if "no test" in it]
+
+    edges, nodes = tables()
+    assert unscored(nodes) == []
+    nodes.loc[0, "topic"] = "lone"
+    assert unscored(nodes) == ["Classes too small to be scored, with no test nodes: 'lone'."]
+    assert unscored(with_split(nodes)) == [
+        "Classes that the split leaves unscored, with no test nodes: 'lone'."
+    ]

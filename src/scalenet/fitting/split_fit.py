@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from scalenet.errors import InputError
+from scalenet.errors import InputError, listed
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.calibration import Calibrated, Make, fit_calibrated
 from scalenet.fitting.encoding import view_of
@@ -116,6 +116,10 @@ def fit_split(
         raw = model.predict(view.with_labels(known), test.rows)
         scores = test_target.scores(raw, test.y)
         notes += target.notes(raw, f"test {data.items}")
+        if unscored := [it for it in getattr(target, "names", ()) if it not in scores["support"]]:
+            what = "Classes" if target.exclusive else "Labels"
+            why = "that the split leaves unscored" if data.splits else "too small to be scored"
+            notes.append(f"{what} {why}, with no test {data.items}: {listed(unscored)}.")
     tested = test_target, test, raw, scores
     return SplitFit(model, used, fitted, target, data, problem.encoder, known, *tested, notes)
 
