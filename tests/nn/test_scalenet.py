@@ -1,4 +1,5 @@
 import copy
+import re
 
 import dense_reference as reference
 import numpy as np
@@ -155,3 +156,39 @@ def test_a_module_trains_after_inference_mode_and_under_autocast(aggregation):
         found = module(x.bfloat16(), edge_index)
     found.sum().backward()
     torch.testing.assert_close(found, expected)
+
+
+EDGES = torch.tensor([[0, 1, 2], [1, 2, 0]])
+
+
+@pytest.mark.parametrize("kind", [ScaleConv, ScaleNet])
+@pytest.mark.parametrize(
+    ("name", "wrong", "shown"),
+    [
+        ("edge_index", EDGES.T, "torch.int64 of [3, 2]"),
+        ("edge_index", EDGES[0], "torch.int64 of [3]"),
+        ("edge_index", EDGES.float(), "torch.float32 of [2, 3]"),
+        ("edge_index", EDGES.bool(), "torch.bool of [2, 3]"),
+        ("edge_index", EDGES.to_sparse(), "sparse torch.int64 of [2, 3]"),
+        ("edge_index", EDGES.numpy(), "a ndarray"),
+        ("edge_index", EDGES.tolist(), "a list"),
+        ("edge_weight", [1, 1, 1], "a list"),
+        ("edge_weight", torch.ones(3, 1), "torch.float32 of [3, 1]"),
+        ("x", torch.ones(3), "torch.float32 of [3]"),
+        ("x", torch.eye(3).long(), "torch.int64 of [3, 3]"),
+    ],
+)
+def test_an_argument_of_the_wrong_shape_or_type_is_named(kind, name, wrong, shown):
+    module, right = kind(3, 2), {"x": torch.eye(3), "edge_index": EDGES}
+    module(**right)  # A graph that it has kept must not let an equal one of another type through.
+    with pytest.raises(InputError, match=f"^{name} should .* not {re.escape(shown)}"):
+        module(**right | {name: wrong})
+
+
+@pytest.mark.parametrize("size", [1e-60, 1e-25, 1e25, 1e60])
+@pytest.mark.parametrize("normalisation", ["dir", "row"])
+def test_a_normalised_layer_ignores_the_unit_of_the_weights(size, normalisation):
+    layer = ScaleConv(3, 2, beta=0.5, gamma=0.5, normalisation=normalisation)
+    edges, weights = torch.tensor([[0, 0, 1, 2], [1, 2, 2, 0]]), torch.arange(1, 5).double()
+    expected = layer(torch.eye(3), edges, weights)
+    torch.testing.assert_close(layer(torch.eye(3), edges, weights * size), expected)
