@@ -20,7 +20,7 @@ def no_evidence(graph: Graph, encoder: FeatureEncoder) -> np.ndarray:
     """Which nodes have neither a neighbour nor a value in a feature that the encoder uses."""
     blank = graph.isolated
     if encoder.matrix_width and graph.features is not None:
-        blank[blank] = abs(graph.features[blank]).sum(axis=1) == 0
+        blank[blank] = (graph.features[blank] != 0).sum(axis=1) == 0
     return blank & encoder.blank_rows(graph) if encoder.codes else blank
 
 

@@ -16,6 +16,7 @@ MOST_CATEGORIES = 1_000
 MOST_WORDS = 20_000
 _CLIP = 10.0
 _SKEWED = 1.5
+_WIDEST_RATIO = 1e300
 _YEAR = 365.2425
 # Scripts without spaces give a word a character; marks are part of the words of Indic scripts.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -53,19 +54,19 @@ class Number:
         mostly_zeros = len(nonzero) < 0.3 * len(values)
         bulk, knee = _bulk(nonzero if mostly_zeros else values), None
         if abs(_skew(bulk)) > _SKEWED:
-            knee = float(np.quantile(abs(nonzero), 0.25))
+            knee = float(max(np.quantile(abs(nonzero), 0.25), abs(bulk).max() / _WIDEST_RATIO))
             bulk = np.arcsinh(bulk / knee)
-        centre = 0.0 if mostly_zeros else float(bulk.mean())
-        return cls(parsed.spelling, knee, centre, _root_mean_square(bulk - centre), flags_gaps)
+        return cls(parsed.spelling, knee, *_centre_and_scale(bulk, not mostly_zeros), flags_gaps)
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         return self.scaled(_readable(parse_numbers(cells, self.spelling), cells, "numbers"))
 
+    @np.errstate(over="ignore")  # What overflows is clipped.
     def scaled(self, values: np.ndarray) -> np.ndarray:
         gaps = ~np.isfinite(values)
         if self.knee is not None:
             values = np.arcsinh(values / self.knee)
-        values = np.where(gaps, 0, (values - self.centre) / self.scale).clip(-_CLIP, _CLIP)
+        values = np.where(gaps, 0, _standard(values, self.centre, self.scale)).clip(-_CLIP, _CLIP)
         return np.column_stack([values, gaps] if self.flags_gaps else [values])
 
     @property
@@ -86,14 +87,21 @@ def _bulk(values: np.ndarray) -> np.ndarray:
     return bulk if bulk[0] < bulk[-1] else values
 
 
-def _root_mean_square(values: np.ndarray) -> float:
-    largest = float(abs(values).max())
-    return largest * float(np.sqrt(np.mean((values / largest) ** 2))) if largest else 1.0
+def _centre_and_scale(values: np.ndarray, centred: bool = True) -> tuple[float, float]:
+    """Worked out in a power of two near the largest value, so that no sum or square overflows."""
+    unit = 2.0 ** (int(np.frexp(abs(values).max())[1]) - 1)
+    small = values / unit
+    centre = float(small.mean()) if centred else 0.0
+    return centre * unit, float(np.sqrt(np.mean((small - centre) ** 2))) * unit or 1.0
+
+
+def _standard(values: np.ndarray, centre: float, scale: float) -> np.ndarray:
+    # The difference of two halves cannot overflow.
+    return np.asarray((values / 2 - centre / 2) / scale * 2)
 
 
 def _skew(values: np.ndarray) -> float:
-    centred = values - values.mean()
-    standard = centred / _root_mean_square(centred)
+    standard = _standard(values, *_centre_and_scale(values))
     return float(np.mean(standard * standard * standard))
 
 
@@ -120,8 +128,7 @@ class Date:
     def fit(cls, parsed: Parsed) -> Self:
         days = np.sort(parsed.values[np.isfinite(parsed.values)])
         periods = [period for period in (_YEAR, 7.0, 1.0) if np.ptp(days % period) > 0]
-        centre = float(days.mean())
-        return cls(parsed.spelling, centre, _root_mean_square(days - centre), periods)
+        return cls(parsed.spelling, *_centre_and_scale(days), periods)
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         days = _readable(parse_dates(cells, self.spelling), cells, "dates")

@@ -19,6 +19,7 @@ from scalenet.state import State
 
 _DENSE_CELLS = 1 << 22
 _WIDEST_DENSE = 128
+_LARGEST = float(np.finfo(np.float32).max)
 _SAVED = ("types", "matrix_width", "flags_blank_rows", "notes")
 
 
@@ -48,6 +49,11 @@ class FeatureEncoder:
         self.codes = {name: code for name in sorted(choices) if (code := choices[name].code)}
         self.flags_blank_rows = bool(self.codes) and not filled.all()
         self.matrix_width = 0 if graph.features is None else graph.features.shape[1]
+        if graph.features is not None and not largest_size(graph.features) <= _LARGEST:
+            raise InputError(
+                "The feature matrix has gaps, or values too large for 32-bit numbers. "
+                "Give such features as a node table."
+            )
         self.notes = _grouped({name: choice.describe() for name, choice in choices.items()})
         self.structure = []
         if self.matrix_width:
@@ -135,6 +141,12 @@ class FeatureEncoder:
             else:
                 encoder.codes[name] = kind(**values)
         return encoder
+
+
+def largest_size(features: Features) -> float:
+    """The largest absolute value, found without a copy of a matrix that may lie on disk."""
+    values = features if isinstance(features, np.ndarray) else features.data
+    return max(float(values.max(initial=0)), -float(values.min(initial=0)))
 
 
 def _as_sparse(blocks: Iterator[Any]) -> Iterator[csc_array]:

@@ -19,6 +19,7 @@ _DENSE_FILL = 0.7
 _COMMON_FILL = 0.05
 _NARROW = 64
 _CLIP = 8
+_FLOAT32 = np.finfo(np.float32)
 _NGRAM_BUCKETS = 2**15
 _FEWEST_STEMS = 3
 _TOPICS, _LARGEST_SIDE_FOR_TOPICS = 32, 100_000
@@ -47,17 +48,18 @@ class Sources:
         filled = np.asarray((features != 0).sum(axis=0))
         dense = (filled >= _DENSE_FILL * n_nodes) | (width <= _NARROW)
         words = csr_array(features[:, ~dense])
-        typical = np.sqrt((words * words).sum() / max(words.nnz, 1)) or 1.0
+        typical = np.sqrt(np.square(words.data, dtype=float).sum() / max(words.nnz, 1)) or 1.0
+        word_scale = np.array(1 / max(typical, float(_FLOAT32.tiny)), np.float32)
         word_fill = filled[~dense] / n_nodes
         common = np.argsort(-word_fill, kind="stable")[: _NARROW // 2]
         return cls(
             dense,
             _moments(_as_array(features[:, dense])),
-            np.array(1 / typical, np.float32),
+            word_scale,
             common[word_fill[common] >= _COMMON_FILL],
             _moments(structural_features(adjacency)),
             np.array(ids is not None and id_stems(ids).nunique() >= _FEWEST_STEMS),
-            _topics(words) if topics else np.empty(0, np.float32),
+            _topics(words, word_scale) if topics else np.empty(0, np.float32),
         )
 
     def names(self, adjacency: csr_array) -> list[str]:
@@ -89,15 +91,16 @@ def id_stems(ids: pd.Index) -> pd.Index:
     return ids.astype("str").str.replace(r"\d+", "", regex=True)
 
 
-def _topics(words: csr_array) -> NDArray[np.float32]:
+def _topics(words: csr_array, word_scale: NDArray[np.float32]) -> NDArray[np.float32]:
     from sklearn.utils.extmath import randomized_svd  # slow to import
 
     some = words[:: 1 + words.shape[0] // _LARGEST_SIDE_FOR_TOPICS]
     if not some.nnz or some.shape[1] > _LARGEST_SIDE_FOR_TOPICS:
         return np.empty(0, np.float32)
-    _, sizes, axes = randomized_svd(some, _TOPICS, random_state=0)
+    _, sizes, axes = randomized_svd(some * word_scale, _TOPICS, random_state=0)
     spreads = np.maximum(sizes, 1e-3 * sizes[0]) / np.sqrt(some.shape[0])
-    return np.asarray(axes.T / spreads, np.float32)
+    topics = axes.T / spreads * word_scale.astype(float)
+    return np.asarray(topics.clip(-_FLOAT32.max, _FLOAT32.max), np.float32)
 
 
 def _as_array(matrix: Any) -> NDArray[np.float32]:
@@ -106,10 +109,11 @@ def _as_array(matrix: Any) -> NDArray[np.float32]:
 
 def _moments(values: NDArray[Any]) -> NDArray[np.float32]:
     mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
-    varies = spread > 1e-6 * abs(mean)
+    varies = spread.astype(np.float32) > 1e-6 * abs(mean)
     return np.array([mean, np.where(varies, spread, np.inf)], np.float32)
 
 
+@np.errstate(over="ignore")  # What overflows is clipped.
 def _standardised(values: NDArray[Any], moments: NDArray[np.float32]) -> NDArray[np.float32]:
     standard = np.subtract(values, moments[0], dtype=np.float32, order="C")
     standard /= moments[1]

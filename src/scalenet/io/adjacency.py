@@ -12,6 +12,9 @@ from scalenet.settings.reading import ReadSettings
 Ends = tuple[np.ndarray, np.ndarray]
 """The positions of each edge's source and of its target."""
 
+_FLOAT32 = np.finfo(np.float32)
+_EXTREME = 1e30
+
 
 def build_adjacency(
     n_nodes: int, ends: Ends, weights: np.ndarray | None, settings: ReadSettings
@@ -25,9 +28,10 @@ def build_adjacency(
     sources, targets = (end.astype(np.int32, copy=False) for end in ends)
     if settings.reverse:
         sources, targets = targets, sources
-    values = np.ones(len(sources), dtype=np.float32) if weights is None else weights
+    values, notes = (
+        (np.ones(len(sources), np.float32), []) if weights is None else _rescaled(weights)
+    )
     adjacency = csr_array((values, (sources, targets)), shape=(n_nodes, n_nodes))
-    notes = []
     if repeats := len(sources) - adjacency.nnz:
         rule = "each counts once" if weights is None else "their weights are added"
         notes.append(f"Repeated edges merged: {repeats:,} ({rule}).")
@@ -37,8 +41,17 @@ def build_adjacency(
         if zeros := np.count_nonzero(adjacency.data == 0):
             notes.append(f"Edges of weight 0 left out: {zeros:,}.")
         adjacency.eliminate_zeros()
-        if adjacency.data.max(initial=0) > np.finfo(np.float32).max:
-            raise InputError("The edge weights are too large for 32-bit numbers. Scale them down.")
+        if adjacency.data.max(initial=0) > _FLOAT32.max:
+            raise InputError(
+                "Some edge weights are too large for 32-bit numbers. Scale them down, or take "
+                "their logarithms."
+            )
+        if faint := np.count_nonzero(adjacency.data < _FLOAT32.tiny):
+            adjacency.data = np.maximum(adjacency.data, _FLOAT32.tiny)
+            notes.append(
+                f"Weights too small for 32-bit numbers, raised to {_FLOAT32.tiny:.2g}: {faint:,}. "
+                "For p-values, -log10(p) is the usual weight."
+            )
     if loops := np.count_nonzero(adjacency.diagonal()):
         notes.append(f"Self-loops kept: {loops:,}.")
     if settings.undirected:
@@ -47,6 +60,17 @@ def build_adjacency(
     elif settings.reverse:
         notes.append("Every edge was turned round.")
     return adjacency.astype(np.float32, copy=False), notes
+
+
+def _rescaled(weights: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Weights that are all extreme keep their ratios, in a unit that a model can add up."""
+    weights = np.asarray(weights, np.float64)
+    largest = weights.max(initial=0)
+    if not largest or ((weights >= 1 / _EXTREME) & (weights <= _EXTREME)).any():
+        return weights, []
+    # A ratio that underflows is still an edge.
+    ratios = np.where(weights > 0, np.maximum(weights / largest, np.finfo(float).tiny), 0)
+    return ratios, [f"The weights are all extreme, so were divided by the largest, {largest:.3g}."]
 
 
 def check_weights(weights: np.ndarray, describe: Callable[[int], str]) -> np.ndarray:

@@ -10,6 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from scalenet.errors import InputError
+from scalenet.features.encoder import largest_size
+from scalenet.graph import Features
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.run import Run
 from scalenet.settings.models import Settings
@@ -17,6 +20,9 @@ from scalenet.state import State
 from scalenet.tasks.target import Examples, Raw
 from scalenet.train.loop import History
 from scalenet.view import View
+
+# The squares of gradients, which Adam keeps, leave the range of float32 beyond this.
+_EXTREME = 1e20
 
 ModuleFactory: TypeAlias = Callable[[int, int], nn.Module]
 """Makes a user's module from the numbers of features and of outputs."""
@@ -42,6 +48,7 @@ class NeuralModel(Model):
         """`rates` are the learning rates of a refit's epochs."""
 
     def fit(self, view: View, val: Examples, run: Run) -> Fitted:
+        _check_size_of(view.features)
         with self._fresh_network(view.features.shape[1], view.target.width):
             self.history, outputs, notes = self._train(view, val, run, None)
         if not len(val):
@@ -65,6 +72,8 @@ class NeuralModel(Model):
         return State(arrays, {"sizes": self._sizes, "history": asdict(self.history)})
 
     def restore(self, state: State) -> None:
+        if self.settings.device == "cuda":  # What was fitted on a GPU must open without one.
+            self.settings = self.settings.model_copy(update={"device": "auto"})
         with self._fresh_network(*state.meta["sizes"]):
             self.network.load_state_dict({k: torch.tensor(a) for k, a in state.arrays.items()})
         self.network.eval()
@@ -78,6 +87,15 @@ class NeuralModel(Model):
                 torch.manual_seed(self.settings.seed)
             self._sizes, self.network = [n_features, n_outputs], self.build(n_features, n_outputs)
             yield
+
+
+def _check_size_of(features: Features) -> None:
+    largest = largest_size(features)
+    if largest and not 1 / _EXTREME <= largest <= _EXTREME:
+        raise InputError(
+            f"A network takes a feature matrix as it is, and cannot learn from one whose largest "
+            f"value is {largest:.3g}. Rescale it, or give it as a node table."
+        )
 
 
 def count_parameters(network: nn.Module) -> int:

@@ -1,5 +1,6 @@
 """A matrix held as a product of sparse factors, which need never be multiplied out."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -10,6 +11,9 @@ from scipy.sparse import csr_array
 Chain: TypeAlias = tuple[csr_array, ...]
 """Factors, left to right."""
 Chains: TypeAlias = Sequence[Chain]
+
+# Leaves float32 room for the operand, and for the sum over a row.
+_LARGEST_PRODUCT = 1e30
 
 
 def apply(chain: Sequence[csr_array], x: Any) -> Any:
@@ -47,3 +51,23 @@ def pattern(matrix: csr_array) -> csr_array:
     """The same entries, all 1. Shares its indices with `matrix`."""
     ones = np.ones(matrix.nnz, np.float32)
     return csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def inverse(sums: NDArray[np.float64], power: float = 1) -> csr_array:
+    """diag(sums ** -power), with 1/0 taken as 0."""
+    return diagonal(np.power(sums, -power, out=np.zeros_like(sums), where=sums > 0))
+
+
+def balanced(chain: Chain) -> Chain:
+    """The same product, in factors that float32 can hold and multiply however extreme the weights.
+
+    If a partial product could overflow, each factor hands the sizes of its rows to the one before.
+    """
+    if math.prod(float(factor.data.max(initial=1)) for factor in chain) < _LARGEST_PRODUCT:
+        return chain
+    factors, sums = [], np.ones(chain[-1].shape[1])
+    for factor in reversed(chain[1:]):
+        scaled = factor @ diagonal(sums)
+        sums = row_sums((abs(scaled),))
+        factors.append((inverse(sums) @ scaled).sorted_indices())
+    return (chain[0] @ diagonal(sums), *reversed(factors))

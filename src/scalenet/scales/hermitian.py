@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from scalenet.scales.chain import Chain, identity
+from scalenet.scales.chain import Chain, balanced, identity, inverse, row_sums
 from scalenet.scales.matrix import Scales
 from scalenet.settings.network import MatrixSettings
 
@@ -58,9 +58,8 @@ class _Pairs:
         self.upper = self._both.row < self._both.col
 
     def parts(self, *values: NDArray[Any]) -> list[Chain]:
-        symmetric = Scales(self._matrix(self.mean), MatrixSettings(normalisation="sym"))
-        scaling = symmetric.chain("A")[0]
-        return [(scaling, self._matrix(part), scaling) for part in values]
+        scaling = inverse(row_sums((self._matrix(self.mean),)), 0.5)
+        return [balanced((scaling, self._matrix(part), scaling)) for part in values]
 
     def _matrix(self, values: NDArray[Any]) -> csr_array:
         kept = values != 0

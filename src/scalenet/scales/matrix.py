@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 from scipy.sparse import block_diag, csr_array, hstack, vstack
 
 from scalenet.errors import InputError
-from scalenet.scales.chain import Chain, column_sums, diagonal, identity, pattern, row_sums
+from scalenet.scales.chain import (
+    Chain,
+    balanced,
+    column_sums,
+    diagonal,
+    identity,
+    inverse,
+    pattern,
+    row_sums,
+)
 from scalenet.scales.expression import Expression, Word, parse
 from scalenet.scales.product import multiply_out
 from scalenet.settings.network import MatrixSettings
@@ -109,18 +118,13 @@ class Scales:
         # The scalings stay apart from the pattern, in which the engine looks for repeats.
         match self._settings.normalisation:
             case "dir":
-                return (_inverse(rows, 0.5), *factors, _inverse(columns, 0.5))
+                return balanced((inverse(rows, 0.5), *factors, inverse(columns, 0.5)))
             case "sym":
-                return (_inverse(rows, 0.5), *factors, _inverse(rows, 0.5))
+                return balanced((inverse(rows, 0.5), *factors, inverse(rows, 0.5)))
             case "row":
-                return (_inverse(rows, 1), *factors)
+                return balanced((inverse(rows), *factors))
             case "none":
                 return factors
-
-
-def _inverse(sums: Sums, power: float) -> csr_array:
-    """diag(sums ** -power), with 1/0 taken as 0."""
-    return diagonal(np.power(sums, -power, out=np.zeros_like(sums), where=sums > 0))
 
 
 def _without_loops(matrix: csr_array) -> csr_array:

@@ -30,7 +30,7 @@ def estimate_entries(left: csr_array, right: csr_array) -> int:
         return 0
     count = int(np.clip(_SAMPLED_ENTRIES / bounds.max(), 16, 256))
     rows = np.random.default_rng(0).choice(len(bounds), count, p=bounds / total)
-    sizes = np.diff((left[rows] @ right).indptr)
+    sizes = np.diff((pattern(left[rows]) @ pattern(right)).indptr)
     return round(float(total * np.mean(sizes / bounds[rows])))
 
 

@@ -17,6 +17,7 @@ from scalenet.models.ensemble.search import search
 from scalenet.models.ensemble.stacking import Stacking
 from scalenet.models.residuals import base_of
 from scalenet.run import Run
+from scalenet.scales.chain import pattern
 from scalenet.settings.models import Settings
 from scalenet.state import State
 from scalenet.tasks.splits import plan_folds
@@ -120,7 +121,7 @@ def _is_inductive(model: Model, view: View) -> bool:
 
 
 def _far_from_labels(view: View) -> NDArray[np.bool_]:
-    edges, near = view.adjacency, np.isin(view.rows, view.known.rows)
+    edges, near = pattern(view.adjacency), np.isin(view.rows, view.known.rows)
     for _ in range(_STEPS_OF_REACH):
         reached = near.astype(np.float32)
         near = near | (edges @ reached + reached @ edges > 0)
