@@ -30,6 +30,8 @@ class Run:
     """If not, a lack of memory is an error, and never changes how a network trains."""
 
 
+WORKER_NUMBER = ContextVar("this worker's place among those of its machine", default=0)
+
 _CHANGES: ContextVar[dict[str, Any]] = ContextVar("changes to the default run")
 
 

@@ -1,3 +1,4 @@
+import json
 import pickle
 import runpy
 from io import StringIO
@@ -6,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from safetensors.numpy import save_file
 
 import scalenet
@@ -80,3 +82,21 @@ def test_a_file_of_each_format_version_predicts_what_it_did_when_written(file):
     table = SAMPLES["answers"](scalenet.load(file), data())
     found = pd.read_csv(StringIO(table.to_csv()))
     pd.testing.assert_frame_equal(found, pd.read_csv(file.with_suffix(".csv")), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["format-1-auto", "format-2-auto"])
+def test_an_earlier_file_whose_networks_name_the_gpu_predicts_without_one(name, monkeypatch):
+    def on_gpu(meta):
+        if "scales" in meta and "epochs" in meta:
+            networks.append(meta := meta | {"device": "cuda"})
+        return meta
+
+    networks, loads = [], json.loads
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with monkeypatch.context() as patch:
+        patch.setattr(json, "loads", lambda text: loads(text, object_hook=on_gpu))
+        model = scalenet.load(SAVED / f"{name}.safetensors")
+    assert len(networks) > 1  # The first are the settings of the whole.
+    table = SAMPLES["answers"](model, SAMPLES["MODELS"]["auto"][1]())
+    found = pd.read_csv(StringIO(table.to_csv()))
+    pd.testing.assert_frame_equal(found, pd.read_csv(SAVED / f"{name}.csv"), atol=1e-4)

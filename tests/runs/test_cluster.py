@@ -41,6 +41,17 @@ def test_the_tests_cluster_listens_on_loopback_only(cluster):
     assert {it.laddr.ip for it in sockets if it.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
+def test_each_worker_has_a_number_of_its_own(cluster):
+    def number():
+        return scalenet.run.WORKER_NUMBER.get()
+
+    with distributed.Client(cluster) as client:
+        workers = sorted(client.nthreads())
+        call = cluster_module._on_worker, number, cluster_module.versions(), workers
+        numbers = [client.submit(*call, workers=[it], pure=False).result() for it in workers]
+    assert numbers == [0, 1]
+
+
 def test_a_study_equals_the_local_one_though_a_worker_is_killed(cluster, tmp_path):
     def study(store, **where):
         graphs, models = {"made up": scalenet.generate_graph(200)}, ["scalenet", "gcn"]
@@ -81,7 +92,7 @@ def test_tasks_run_elsewhere_and_one_that_kills_its_workers_fails_alone(cluster,
 def test_a_worker_with_other_versions_is_refused(monkeypatch):
     expected = cluster_module.versions() | {"numpy": "1.0"}
     with pytest.raises(InputError, match=r"A worker has numpy .*, and this machine 1\.0"):
-        cluster_module._on_worker(os.getpid, expected)
+        cluster_module._on_worker(os.getpid, expected, [])
 
 
 def test_an_address_where_no_scheduler_listens_is_named(monkeypatch):

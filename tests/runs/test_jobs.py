@@ -1,10 +1,16 @@
 import json
 import os
+import subprocess
+import sys
+from contextlib import suppress
 from functools import partial
+from time import sleep
 
+import psutil
 import pytest
 import torch
 
+import scalenet.run
 from scalenet.run import Run
 from scalenet.runs import store as store_module
 from scalenet.runs.jobs import Job, run_jobs
@@ -86,3 +92,43 @@ def test_a_job_that_kills_its_worker_fails_alone(tmp_path):
     outcomes = run_jobs(tasks, Store(tmp_path), Run(), workers=2)
     assert "died" in outcomes[0].error
     assert [it.result for it in outcomes[1:]] == [0, 1, 4, 9]
+
+
+def test_workers_are_numbered_in_a_row(tmp_path):
+    def number(run):
+        (tmp_path / f"{os.getpid()}.here").touch()
+        while len(list(tmp_path.glob("*.here"))) < 2:
+            sleep(0.01)
+        return scalenet.run.WORKER_NUMBER.get()
+
+    outcomes = run_jobs([Job({"k": k}, number) for k in range(2)], Store(tmp_path), Run(), 2)
+    assert abs(outcomes[0].result - outcomes[1].result) == 1
+
+
+ENDLESS_JOBS = """
+import os, pathlib, sys, time
+from scalenet.run import Run
+from scalenet.runs.jobs import Job, run_jobs
+from scalenet.runs.store import Store
+
+def endless(run):
+    os.write(1, b"%d\\n" % os.getpid())
+    time.sleep(600)
+
+os.write(1, b"%d\\n" % os.getpid())
+run_jobs([Job({"k": k}, endless) for k in range(2)], Store(pathlib.Path(sys.argv[1])), Run(), 2)
+"""
+
+
+@pytest.mark.parametrize("stop", ["kill", "terminate"])
+def test_workers_end_with_a_killed_caller(tmp_path, stop):
+    command = [sys.executable, "-c", ENDLESS_JOBS, tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        caller, *workers = (psutil.Process(int(process.stdout.readline())) for _ in range(3))
+        getattr(caller, stop)()
+        try:
+            process.communicate(timeout=60)  # The pipe ends with the last process that holds it.
+        finally:
+            for worker in workers:
+                with suppress(psutil.NoSuchProcess):
+                    worker.kill()

@@ -128,11 +128,6 @@ class Estimator(Keywords):
         given = (f"{name}={it!r}" for name, it in self.get_params().items() if it is not None)
         return f"{type(self).__name__}({', '.join(given)})"
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle leaves the user's data behind."""
-        kept = self._predictor and replace(self._predictor, scored=None)
-        return vars(self) | {"_predictor": kept}
-
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags  # slow to import
 

@@ -25,6 +25,7 @@ from scalenet.settings.models import Settings
 from scalenet.state import State
 from scalenet.tasks.splits import TARGETS
 from scalenet.tasks.target import Examples, Target
+from scalenet.train.loop import with_gradients
 from scalenet.view import View
 
 _FAR_FEWER_LABELS = 0.4
@@ -77,6 +78,7 @@ class Predictor:
     """Reasons to doubt its scores."""
 
     @classmethod
+    @with_gradients()
     def fit(cls, given: Data, settings: Settings, options: dict[str, Any], run: Run) -> Self:
         """Learn on the data's split. If it has none: draw one, score, then use every label."""
         evaluation = EvaluationSettings.parse(**EvaluationSettings.among(options))
@@ -104,6 +106,11 @@ class Predictor:
     def predictions(self, given: Data) -> Predictions:
         new = self._prepare(given)
         raw = self.model.predict(new.view, new.view.rows)[new.positions]
+        if not np.isfinite(raw).all():
+            raise InputError(
+                "The model's outputs overflow. Look for weights or features that are far larger "
+                "than those it was fitted on."
+            )
         parts = np.full(len(raw), None)
         parts[new.roles.train], parts[new.roles.val], parts[new.roles.test] = "train", "val", "test"
         columns = self.target.table(raw, pd.array(parts[new.positions], dtype="str"))
@@ -143,8 +150,6 @@ class Predictor:
 
     def parts(self) -> dict[str, State]:
         settings = self.settings.model_dump(mode="json")
-        if settings["device"] == "cuda":
-            settings["device"] = "auto"  # The file must load where there is no GPU.
         about = {"items": self.items, "task": self.target.task, "options": self.options}
         return {
             "predictor": State(meta=about | {"settings": settings, "facts": asdict(self.facts)}),
@@ -163,6 +168,10 @@ class Predictor:
         model.restore(parts["model"])
         memory, facts = Memory(**parts["memory"].values()), Facts(**about["facts"])
         return cls(about["options"], settings, encoder, target, model, memory, facts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds what a model file does: neither the user's data nor a GPU's tensors."""
+        return self.from_parts, (self.parts(),), {"cautions": self.cautions}
 
     def _prepare(self, unordered: Data) -> _Prepared:
         """Test labels are never inputs. A label that is given wins over a remembered one."""

@@ -1,6 +1,7 @@
 """Sending jobs to a Dask cluster, which schedules them and repeats those of a worker that dies."""
 
-from collections.abc import Callable, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import islice
@@ -8,7 +9,7 @@ from threading import Lock
 from typing import Any, TypeAlias
 
 from scalenet.errors import InputError
-from scalenet.run import by_default
+from scalenet.run import WORKER_NUMBER, by_default
 from scalenet.runs.store import Outcome, now, versions
 
 Attempt: TypeAlias = Callable[[], tuple[int, Outcome]]
@@ -45,9 +46,10 @@ def complete_on_cluster(
     running = as_completed(loop=client.loop)
 
     def top_up() -> None:
-        room = _JOBS_A_WORKER * max(1, len(client.nthreads())) - len(numbers)
+        workers = sorted(client.nthreads())
+        room = _JOBS_A_WORKER * max(1, len(workers)) - len(numbers)
         for number in islice(waiting, max(0, room)):
-            future = client.submit(_on_worker, attempts[number], versions(), pure=False)
+            future = client.submit(_on_worker, attempts[number], versions(), workers, pure=False)
             numbers[future.key] = number
             running.add(future)
 
@@ -80,13 +82,19 @@ def _connect(address: str) -> Any:
         raise InputError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None
 
 
-def _on_worker(attempt: Attempt, expected: Mapping[str, str]) -> tuple[int, Outcome]:
+def _on_worker(
+    attempt: Attempt, expected: Mapping[str, str], workers: Sequence[str]
+) -> tuple[int, Outcome]:
     """Results are stored under the caller's versions, so a worker must have the same."""
+    from distributed import get_worker
+
     if differing := [name for name, found in versions().items() if found != expected.get(name)]:
         name = differing[0]
         raise InputError(
             f"A worker has {name} {versions()[name]}, and this machine {expected.get(name)}. "
             "Install the same versions on both."
         )
+    # Sorted by address, the workers of one machine have consecutive numbers.
+    WORKER_NUMBER.set(bisect_left(workers, get_worker().address))
     with _ONE_AT_A_TIME:
         return attempt()

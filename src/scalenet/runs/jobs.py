@@ -1,20 +1,25 @@
 """Run jobs on local workers or a cluster, storing each as it ends and skipping those stored."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from time import perf_counter
+from multiprocessing import current_process
+from threading import Thread
+from time import perf_counter, sleep
 from typing import Any
 
+import psutil
 import torch
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
-from scalenet.run import Run
+from scalenet.run import WORKER_NUMBER, Run
 from scalenet.runs.cluster import complete_on_cluster
 from scalenet.runs.store import Outcome, Store, now
+from scalenet.train.loop import with_gradients
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +62,14 @@ def _complete(
     suspects: list[int] = []
     while pending:
         batch = [suspects.pop(0)] if suspects else list(pending)
-        pool = Parallel(workers, return_as="generator_unordered", batch_size=1, mmap_mode="c")
+        pool = Parallel(
+            workers,
+            return_as="generator_unordered",
+            batch_size=1,
+            mmap_mode="c",
+            initializer=_start_worker,
+            initargs=(os.getpid(),),
+        )
         calls = [delayed(_attempt)(index, pending[index]) for index in batch]
         try:
             for index, outcome in pool(calls):
@@ -72,11 +84,26 @@ def _complete(
             yield batch[0], Outcome(None, error, 0.0, now())
 
 
+def _start_worker(caller: int) -> None:
+    # The pool numbers its processes in their names, as in LokyProcess-3.
+    WORKER_NUMBER.set(int(current_process().name.rpartition("-")[2]) - 1)
+    Thread(target=_exit_after, args=(caller,), daemon=True).start()
+
+
+def _exit_after(process_id: int) -> None:
+    """A killed process cannot stop its workers, so they watch it."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(process_id)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            sleep(0.5)
+    os._exit(1)
+
+
 def _attempt(index: int, call: Callable[[Run], Any]) -> tuple[int, Outcome]:
     start = perf_counter()
     result, error = None, None
     try:
-        with one_thread():
+        with one_thread(), with_gradients():
             result = call(Run(adapts_to_memory=False))
     except Exception as failure:
         error = f"{type(failure).__name__}: {failure}"

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Protocol, Self
 
+import torch
 from torch import Tensor, nn
 
 from scalenet.errors import InputError
@@ -51,6 +53,18 @@ class History:
     def from_json(cls, values: Mapping[str, Any]) -> Self:
         validations = [Validation(*pair) for pair in values["validations"]]
         return cls(**{**values, "validations": validations})
+
+
+@contextmanager
+def with_gradients() -> Iterator[None]:
+    """Lifts a caller's `no_grad`, `inference_mode` or `autocast`: a fit is the same under any."""
+    with (
+        torch.inference_mode(False),
+        torch.enable_grad(),
+        torch.autocast("cpu", enabled=False),
+        torch.autocast("cuda", enabled=False),
+    ):
+        yield
 
 
 def train(
@@ -147,5 +161,5 @@ def _require_finite(loss: float, epoch: int) -> None:
     if not math.isfinite(loss):
         raise InputError(
             f"Training stopped in epoch {epoch}: the loss is {loss}. Lower the learning rate, "
-            "normalise the matrices, or look for very large feature values."
+            "normalise the matrices, or look for very large weights or features."
         )

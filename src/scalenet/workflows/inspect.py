@@ -14,9 +14,11 @@ from scalenet.report.inspection import Inspection
 from scalenet.run import Progress, default_run
 from scalenet.settings.evaluation import EvaluationSettings, InspectSettings
 from scalenet.tasks.splits import TARGETS, plan_folds
+from scalenet.train.loop import with_gradients
 from scalenet.workflows.graph_facts import has_duplicate, is_acyclic, reciprocity, scale_facts
 
 
+@with_gradients()
 def inspect(graph: Graph, *, progress: Progress | None = None, **options: object) -> Inspection:
     """Describe each first- and second-scale matrix. The options are those of `InspectSettings`.
 
