@@ -14,7 +14,7 @@ from safetensors.numpy import save
 
 from scalenet.errors import InputError
 from scalenet.fitting.migrations import MIGRATIONS
-from scalenet.io.atomic import staged
+from scalenet.io.atomic import staged, user_path
 from scalenet.state import State
 
 FORMAT_VERSION = 2
@@ -27,7 +27,7 @@ _JSON = "json"
 
 def model_path(path: str | Path) -> Path:
     """A folder stands for the model file in it."""
-    path = Path(path)
+    path = user_path(path)
     return path / FILE_NAME if path.is_dir() else path
 
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from scalenet.errors import InputError
+from scalenet.io.atomic import user_path
 from scalenet.models.base import Fitted
 from scalenet.models.node_network import NodeNetwork
 from scalenet.run import Run
@@ -41,7 +41,7 @@ class GridSearch(NodeNetwork):
             )
             for settings in candidates
         ]
-        outcomes = run_jobs(jobs, Store(Path(base.store)), run)
+        outcomes = run_jobs(jobs, Store(user_path(base.store)), run)
         finished = [k for k, outcome in enumerate(outcomes) if outcome.error is None]
         if not finished:
             raise InputError(f"Every run of the grid failed. The first: {outcomes[0].error}")

@@ -13,6 +13,7 @@ from uuid import uuid4
 from torch import nn
 
 from scalenet.errors import InputError, unknown_name
+from scalenet.io.atomic import user_path
 from scalenet.runs.store import PACKAGE, files_digest
 
 
@@ -68,7 +69,7 @@ class UserModule:
             raise InputError(f"Name a module as file.py:Class, not as {self.source!r}.")
         try:
             is_file = where.endswith(".py")
-            return _import_file(self.folder / where) if is_file else import_module(where)
+            return _import_file(self.folder / user_path(where)) if is_file else import_module(where)
         except Exception as error:
             raise InputError(f"Cannot import {where}: {type(error).__name__}: {error}") from error
 

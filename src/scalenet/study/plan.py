@@ -12,6 +12,7 @@ from torch import cuda
 from scalenet.errors import InputError, unknown_name
 from scalenet.graph import Graph
 from scalenet.graph_set import GraphSet
+from scalenet.io.atomic import user_path
 from scalenet.io.graph_sets import names_graph_set, read_graph_set
 from scalenet.io.read import read_graph
 from scalenet.run import Run
@@ -172,7 +173,7 @@ def _located(source: Any, folder: Path) -> Any:
     """A path as seen from the study's folder. A dataset's name stays a name."""
     if not isinstance(source, str | PathLike) or folder == Path.cwd():
         return source
-    path = folder / source
+    path = folder / user_path(source)
     return path if path.exists() or Path(source).suffix else source
 
 

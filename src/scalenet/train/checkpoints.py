@@ -14,7 +14,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from scalenet.io.atomic import check_writable, staged
+from scalenet.io.atomic import check_writable, staged, user_path
 from scalenet.run import CheckpointFolder, Run, by_default
 from scalenet.train.ranks import Ranks
 
@@ -29,7 +29,7 @@ def checkpoints(folder: str | os.PathLike[str], seconds: float = 60) -> Iterator
     If the block is cut short, running it again resumes each network whose data and options are
     the same, and gives the same model. When it ends well, its files are removed.
     """
-    kept = CheckpointFolder(Path(folder), seconds)
+    kept = CheckpointFolder(user_path(folder), seconds)
     check_writable(kept.path / "checkpoint", overwrite=True)
     with by_default(checkpoints=kept):
         yield

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from scalenet.errors import InputError
-from scalenet.io.atomic import check_writable, staged
+from scalenet.io.atomic import check_writable, staged, user_path
 from scalenet.report.sections import to_markdown
 from scalenet.report.study_page import study_report
 from scalenet.report.study_tables import sections
@@ -56,7 +56,8 @@ def compare(
         raise InputError(f"workers={workers}: should be 1 or more.")
     if workers is not None and cluster is not None:
         raise InputError("A cluster has its own workers: give --workers or --cluster, not both.")
-    written, folder, identity = _find(study, Path(store))
+    store = user_path(store)
+    written, folder, identity = _find(study, store)
     if datasets is None:
         written = at_hand(written)
     flags = {"datasets": datasets, "arms": models, "seeds": seeds, "protocol": protocol}
@@ -67,8 +68,8 @@ def compare(
     def record() -> Registration:
         # The study as written comes first, so that a flag shows as a change to it.
         if identity:
-            register(written, Path(store) / "studies", identity)
-        return register(stated, Path(store) / "studies", identity)
+            register(written, store / "studies", identity)
+        return register(stated, store / "studies", identity)
 
     if scores is None:
         # Imported here, so that scores made elsewhere do not wait for torch.
@@ -80,15 +81,15 @@ def compare(
         plan = Plan(stated, folder, spare)
         if "metric" not in stated.model_fields_set:  # The data has settled it.
             written, stated = written.changed(metric=plan.study.metric), plan.study
-        results = _Results(targets, overwrite, Path(store), [as_json(stated), plan.digest()])
+        results = _Results(targets, overwrite, store, [as_json(stated), plan.digest()])
         with on_cluster(cluster):
             registration = record()
-            runs = plan.run(Path(store) / "runs", workers, default_run(progress))
+            runs = plan.run(store / "runs", workers, default_run(progress))
     else:
         if unused := [*options, *(name for name in ("seeds", "protocol") if name in given)]:
             raise InputError(f"With scores nothing is trained, so {unused[0]!r} does not apply.")
         filled, runs = read_scores(scores, stated)
-        results = _Results(targets, overwrite, Path(store), [as_json(stated), *map(asdict, runs)])
+        results = _Results(targets, overwrite, store, [as_json(stated), *map(asdict, runs)])
         registration, stated = record(), filled
     result = StudyResult.of(stated, registration, runs)
     results.write(result)
@@ -99,15 +100,19 @@ def _find(study: File | Mapping[str, Any] | None, store: Path) -> tuple[Study, P
     """The study, the folder that its paths start from, and the name that its history is under."""
     if study is None or isinstance(study, Mapping):
         return Study.parse(**(study or {})), Path.cwd(), (study or {}).get("title")
-    file = find_study(study).resolve()
     if study in BUNDLED:
-        return read_study(file), Path.cwd(), str(study)
-    # Relative to the store, so that the history survives moving the two together.
-    return read_study(file), file.parent, os.path.relpath(file, store.resolve())
+        return read_study(find_study(study)), Path.cwd(), str(study)
+    file = find_study(user_path(study)).resolve()
+    try:
+        # Relative to the store, so that the history survives moving the two together.
+        identity = os.path.relpath(file, store.resolve())
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        identity = str(file)
+    return read_study(file), file.parent, identity
 
 
 def _targets(**files: File | None) -> dict[str, Path]:
-    targets = {kind: Path(it) for kind, it in files.items() if it}
+    targets = {kind: user_path(it) for kind, it in files.items() if it}
     if len({path.resolve() for path in targets.values()}) < len(targets):
         raise InputError("The JSON, the Markdown and the report need a file each.")
     check_writable(*targets.values(), overwrite=True)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from scalenet.estimators.base import Estimator
 from scalenet.fitting.model_file import FILE_NAME
-from scalenet.io.atomic import check_writable, staged
+from scalenet.io.atomic import check_writable, remove_abandoned_drafts, staged, user_path
 from scalenet.settings.evaluation import OutputSettings
 from scalenet.workflows.tables import write_table
 
@@ -26,6 +26,9 @@ def check_folder(output: OutputSettings) -> None:
     """Refuse, before any training, a folder that the results could not go into."""
     names = (FILE_NAME, _METRICS, _REPORT, *_PREDICTIONS, _EMBEDDINGS)
     check_writable(*(_folder(output) / name for name in names), overwrite=output.overwrite)
+    if output.output is None:  # A rerun takes a new number, so nothing else returns to these.
+        for earlier in _DEFAULT_PARENT.glob("fit-*"):
+            remove_abandoned_drafts(earlier)
 
 
 def write_folder(
@@ -61,9 +64,9 @@ def write_folder(
 
 def checkpoint_folder(output: OutputSettings) -> Path:
     """The same when a command is run again, as a numbered folder would not be."""
-    return (output.output or _DEFAULT_PARENT) / "checkpoints"
+    return user_path(output.output or _DEFAULT_PARENT) / "checkpoints"
 
 
 def _folder(output: OutputSettings) -> Path:
     numbered = (_DEFAULT_PARENT / f"fit-{number}" for number in count(1))
-    return output.output or next(folder for folder in numbered if not folder.exists())
+    return user_path(output.output or next(folder for folder in numbered if not folder.exists()))
