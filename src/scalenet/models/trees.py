@@ -2,12 +2,14 @@
 
 import sys
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any, final
 
-import lightgbm
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
+from scalenet.errors import InputError
 from scalenet.models.tabular import TabularModel, Tuning
 from scalenet.tasks.metrics import Array
 from scalenet.tasks.target import Raw, Target
@@ -36,6 +38,7 @@ class Trees(TabularModel):
         return f"boosted trees on {self._columns()}"
 
     def _learn(self, table: Table, y: Array, target: Target, tuning: Tuning) -> None:
+        lightgbm = _lightgbm()
         options, columns = self._options(table, target), _label_columns(y, target)
         data = lightgbm.Dataset(table, columns[0], params=options).construct()
         boosters, rounds = [], list(self.rounds or [self.most_rounds] * len(columns))
@@ -53,7 +56,9 @@ class Trees(TabularModel):
         self.boosters, self.rounds = boosters, rounds
 
     def _outputs(self, table: Table, target: Target) -> Raw:
-        boosters = (lightgbm.Booster(model_str=text) for text in self.boosters)
+        lightgbm = _lightgbm()
+        with threadpool_limits(_threads(), "openmp"):  # Loading takes no `num_threads`.
+            boosters = [lightgbm.Booster(model_str=text) for text in self.boosters]
         raw = [it.predict(table, raw_score=True, num_threads=_threads()) for it in boosters]
         # Of two classes, LightGBM gives the log-odds of the second.
         first = [np.zeros(len(table))] if target.exclusive and target.width == 2 else []
@@ -84,6 +89,19 @@ class Trees(TabularModel):
 
 def _label_columns(y: Array, target: Target) -> Array:
     return y[None] if target.exclusive else np.ascontiguousarray(target.dense(y).T)
+
+
+def _lightgbm() -> ModuleType:
+    """Imported on first use, so that models without trees need no OpenMP library."""
+    try:
+        import lightgbm
+    except OSError as error:
+        raise InputError(
+            "Boosted trees need LightGBM, which could not load a library. Install OpenMP, with "
+            "`brew install libomp` on macOS or `apt install libgomp1` on Debian, or fit a model "
+            f"without trees, such as --model scalenet. ({error})"
+        ) from None
+    return lightgbm
 
 
 def _threads() -> int:
