@@ -1,6 +1,8 @@
 import hashlib
 import json
 import os
+import re
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -52,6 +54,25 @@ def test_a_bad_download_leaves_the_cache_clean(site, tmp_path, content, sha256, 
     with pytest.raises(InputError, match=message):
         fetch("toy", Remote(f"{address}/data.bin", sha256))
     assert not list((tmp_path / "cache").rglob("*"))
+
+
+def test_a_damaged_download_with_no_checksum_is_not_kept(site, monkeypatch):
+    folder, address = site
+    served, cached = write(folder, "data.json", '{"links": [[1'), cache_folder("wikics")
+    files = (Remote(f"{address}/data.json"),)
+    monkeypatch.setitem(DATASETS, "wikics", replace(DATASETS["wikics"], files=files))
+    with pytest.raises(InputError, match="not kept"):
+        load_dataset("wikics")
+    assert not list(cached.iterdir())
+    by_hand = served.rename(cached / "data.json")
+    with pytest.raises(InputError, match="Delete it"):
+        load_dataset("wikics")
+    assert by_hand.exists()
+
+
+def test_every_address_names_a_commit():
+    urls = [file.url for dataset in DATASETS.values() for file in dataset.files]
+    assert [url for url in urls if not re.search("/[0-9a-f]{40}/", url)] == []
 
 
 def test_wikics_is_directed_and_has_its_first_ten_splits(tmp_path):

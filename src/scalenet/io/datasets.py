@@ -13,7 +13,7 @@ from scalenet.errors import unknown_name
 from scalenet.graph import Graph, Split
 from scalenet.graph_set import GraphSet
 from scalenet.io.arrays import graph_from_arrays, read_npz
-from scalenet.io.download import Remote, fetch
+from scalenet.io.download import Remote, fetched
 from scalenet.io.graph_sets import GRAPH_SETS, read_graph_set, tu_name
 from scalenet.settings.reading import ReadSettings
 
@@ -39,7 +39,8 @@ def load_dataset(name: str) -> Graph | GraphSet:
     if name not in DATASETS:
         raise unknown_name("dataset", name, [*DATASETS, *GRAPH_SETS])
     dataset = DATASETS[name]
-    return replace(dataset.read(*(fetch(name, file) for file in dataset.files)), name=name)
+    with fetched(name, *dataset.files) as paths:
+        return replace(dataset.read(*paths), name=name)
 
 
 def _directed(path: Path) -> Graph:

@@ -1,13 +1,15 @@
 """The download cache of named datasets."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pooch
 
 from scalenet.errors import InputError
+from scalenet.io.atomic import user_path
 
 CACHE_VARIABLE = "SCALENET_DATA"
 
@@ -23,7 +25,24 @@ class Remote:
 
 
 def cache_folder(dataset: str) -> Path:
-    return Path(os.environ.get(CACHE_VARIABLE) or pooch.os_cache("scalenet")).expanduser() / dataset
+    return user_path(os.environ.get(CACHE_VARIABLE) or pooch.os_cache("scalenet")) / dataset
+
+
+@contextmanager
+def fetched(dataset: str, *remotes: Remote) -> Iterator[list[Path]]:
+    """The cached copies, to be read in the block. With no checksum, that is a download's check."""
+    unchecked = [cache_folder(dataset) / it.file_name for it in remotes if not it.sha256]
+    new = [path for path in unchecked if not path.exists()]
+    paths = [fetch(dataset, remote) for remote in remotes]
+    try:
+        yield paths
+    except BaseException as error:
+        for path in new:
+            path.unlink()
+        if not unchecked or not isinstance(error, ValueError | LookupError | TypeError):
+            raise
+        advice = "It was not kept: try again" if new else "Delete it to download it again"
+        raise InputError(f"{unchecked[0]} could not be read. {advice}. ({error})") from None
 
 
 def fetch(dataset: str, remote: Remote) -> Path:
