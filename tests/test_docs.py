@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import shutil
+import sys
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -76,8 +77,7 @@ def files(tmp_path_factory):
 @pytest.fixture
 def quickly(files, tmp_path, monkeypatch):
     """Two epochs, one seed and one worker. Named datasets are made up."""
-    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "my data"))
     split = Split(*np.split(np.arange(60), [30, 45]))
     graph = replace(scalenet.generate_graph(60, 200, n_classes=2, n_features=4), splits=(split,))
     for name, dataset in DATASETS.items():
@@ -97,8 +97,10 @@ def quickly(files, tmp_path, monkeypatch):
     monkeypatch.setattr(Plan, "__init__", one_seed)
     monkeypatch.setattr("scalenet.models.grid._VALUES", (0, 1))
     monkeypatch.setitem(vars(scalenet), "generate_graph", lambda _, *a, **k: generate(300, *a, **k))
-    for name, value in {"RANK": "0", "WORLD_SIZE": "1", "GLOO_SOCKET_IFNAME": "lo"}.items():
-        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("WORLD_SIZE", "1")
+    if loopback := {"linux": "lo", "darwin": "lo0"}.get(sys.platform):
+        monkeypatch.setenv("GLOO_SOCKET_IFNAME", loopback)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

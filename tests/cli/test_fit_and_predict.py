@@ -42,7 +42,7 @@ def contents(folder):
 
 
 def metrics():
-    return json.loads(Path("out/metrics.json").read_text())
+    return json.loads(Path("out/metrics.json").read_bytes())
 
 
 def test_fit_writes_a_row_a_node_and_the_scores_of_its_test_rows(capsys):

@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 from browser import Browser
@@ -10,7 +11,9 @@ import scalenet
 from scalenet.report.text import printable
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
+pytestmark = pytest.mark.skipif(
+    not CHROMIUM or sys.platform == "win32", reason="needs chromium on PATH, and sh"
+)
 
 RESULTS = {
     "two classes": lambda _: fitted(),
@@ -55,7 +58,7 @@ def test_a_notebook_has_no_content_policy_and_is_as_quiet(browser, tmp_path):
 
 def test_the_browser_would_notice(browser, tmp_path):
     path = tmp_path / "bad.html"
-    path.write_text(f"<!DOCTYPE html><p style='width: 900px'>{''.join(HOSTILE[:6])}")
+    path.write_text(f"<!DOCTYPE html><p style='width: 900px'>{''.join(HOSTILE[:6])}", "utf-8")
     visit = browser.visit(path, 360)
     assert (tmp_path / "missing.png").as_uri() in visit.requests
     assert "error" in [complaint.get("type") for complaint in visit.complaints]

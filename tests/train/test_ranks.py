@@ -26,8 +26,8 @@ def stop_after_two(_, epoch, __):
 
 
 def be_rank(rank, folder):
-    store, timeout = (folder / "rendezvous").as_uri(), timedelta(minutes=3)
-    distributed.init_process_group("gloo", store, timeout, world_size=2, rank=rank)
+    store, timeout = distributed.FileStore(str(folder / "rendezvous"), 2), timedelta(minutes=3)
+    distributed.init_process_group("gloo", timeout=timeout, world_size=2, rank=rank, store=store)
     data, found = node_data(NODES), {}
     with data_parallel():
         with suppress(KeyboardInterrupt), checkpoints(folder / f"saved-{rank}", seconds=0):

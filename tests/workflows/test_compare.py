@@ -62,7 +62,7 @@ def compare(graph, models=("gcn",), seeds=(0, 1), **options):
 
 
 def edit(path, old, new):
-    Path(path).write_text(Path(path).read_text().replace(old, new))
+    Path(path).write_text(Path(path).read_text("utf-8").replace(old, new), "utf-8")
 
 
 def test_a_study_file_with_a_users_data_and_module(capsys):
@@ -75,7 +75,7 @@ def test_a_study_file_with_a_users_data_and_module(capsys):
     assert [(it["a"], it["b"], it["p_bh"]) for it in found["comparisons"]] == [
         ("net", "mlp", 2**-7)
     ]
-    assert "| H1 confirmed | yes | Use the graph. |" in Path("out.md").read_text()
+    assert "| H1 confirmed | yes | Use the graph. |" in Path("out.md").read_text("utf-8")
     assert "16 runs: 0 reused" in capsys.readouterr().out
 
     assert main(command.split()) == 0
@@ -95,7 +95,7 @@ def test_an_edited_result_is_not_replaced(graph):
     edit("out.md", "Comparison", "My notes")
     with pytest.raises(InputError, match="exists"):
         compare(graph, markdown="out.md")
-    assert "My notes" in Path("out.md").read_text()
+    assert "My notes" in Path("out.md").read_text("utf-8")
 
 
 def test_arms_train_as_fit_does(graph):
