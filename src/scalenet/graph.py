@@ -15,6 +15,7 @@ Indices: TypeAlias = NDArray[np.int64]
 Features: TypeAlias = NDArray[np.float32] | csr_array
 
 _SPARSE_FILL = 0.1
+_AS_A_FLOAT = r"-?(?:(?:0|[1-9][0-9]*)\.0+|[0-9](?:\.[0-9]+)?e\+[0-9][0-9])"
 
 
 def compact(matrix: Any) -> Features:
@@ -39,7 +40,7 @@ def without(positions: Indices, *dropped: Indices) -> Indices:
 
 
 def as_text(values: Any) -> pd.Index:
-    """The text by which ids, labels and categories match. Missing values stay missing.
+    """Ids, labels and categories as text. Missing values stay missing.
 
     7, 7.0 and "7" are all "7", since pandas turns integers with gaps into floats; "007" is not.
     """
@@ -51,6 +52,35 @@ def as_text(values: Any) -> pd.Index:
     codes, distinct = index.factorize()
     texts = pd.Index([_one_as_text(value) for value in distinct.array], dtype="str")
     return texts.take(codes, fill_value=np.nan)
+
+
+def as_key(values: Any) -> pd.Index:
+    """Text with one spelling for each whole number, since 12 is 12.0 in a column with a gap.
+
+    R writes 100000 as 1e+05, and NumPy every number so. 007 and 1e3 stay as they are.
+    """
+    texts = as_text(values)
+    marked = texts.str.contains(".0", regex=False) | texts.str.contains("e+", regex=False)
+    if not marked.any() or not (floats := texts.str.fullmatch(_AS_A_FLOAT)).any():
+        return texts
+    keys = texts.to_series().reset_index(drop=True)
+    keys[floats] = keys[floats].str.replace(r"\.0+$", "", regex=True)
+    powers = keys[floats & texts.str.contains("e", regex=False)].astype(float)
+    powers = powers[(powers % 1 == 0) & (powers.abs() < 2**53)]
+    keys[powers.index] = powers.astype(np.int64).astype("str")
+    return pd.Index(keys)
+
+
+def positions_in(known: Any, values: Any) -> Indices:
+    """Where each value stands among the distinct `known`, or -1: as it is spelt, else by key."""
+    texts = as_text(values)
+    found = as_text(known).get_indexer(texts)
+    if (found < 0).any():
+        keys = as_key(known)
+        firsts = np.flatnonzero(~keys.duplicated())
+        respelt = keys[firsts].get_indexer(as_key(texts[found < 0]))
+        found[found < 0] = np.append(firsts, -1)[respelt]
+    return np.asarray(found)
 
 
 def _one_as_text(value: object) -> str:
@@ -101,7 +131,7 @@ class Labelled:
             raise InputError(
                 f"The {self.items} have no labels. Name their column with --label (label=).{hint}"
             )
-        column = f" in the column {self.reading['label']!r}" if "label" in self.reading else ""
+        column = f" in the column {self.reading['label']!r}" if self.reading.get("label") else ""
         values = self.labels.dropna().unique()
         if len(values) == 0:
             raise InputError(f"There are no labels{column}: every cell is empty.")

@@ -22,8 +22,11 @@ def capacity_bytes() -> int:
 
 
 def available_bytes() -> int:
-    """Free memory, or what a container's limit leaves to this process if that is less."""
+    """Free memory, or what a container's limit or `ulimit -v` leaves to this process if less."""
     used = psutil.Process().memory_info()
     # Pages of mapped files count as resident, but are given up when memory runs short.
     own = int(used.rss - getattr(used, "shared", 0))
-    return max(0, min(int(psutil.virtual_memory().available), capacity_bytes() - own))
+    free = [int(psutil.virtual_memory().available), capacity_bytes() - own]
+    if hasattr(psutil, "RLIMIT_AS") and (limit := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        free.append(limit - used.vms)
+    return max(0, min(free))

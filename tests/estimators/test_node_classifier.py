@@ -77,7 +77,7 @@ def test_a_saved_model_is_the_same_model(model, graph, tmp_path):
         model.save(tmp_path / "model")
 
 
-@pytest.mark.parametrize("classes", [(3, 10, 20), (False, True), (0.5, 1.5), ("007", "7", "NA")])
+@pytest.mark.parametrize("classes", [(3, 10, 20), (False, True), (0.5, 1.5), ("007", "7", "1e3")])
 def test_ids_and_labels_come_back_in_their_own_type(classes, tmp_path):
     graph = graph_of(*tables(classes=classes, prefix=None))
     fit(graph, epochs=10).save(tmp_path)

@@ -185,3 +185,58 @@ def test_columns_that_give_the_label_away_on_the_rows_seen():
     graph = graph_with(columns, label="y")
     notes = giveaway_notes(graph, np.arange(0, 200, 2), FeatureEncoder().fit(graph), ids=False)
     assert [note.split("'")[1] for note in notes] == ["copy", "score", "title"]
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        list,
+        np.array,
+        str,
+        lambda it: str(np.array(it)),
+        lambda it: repr(np.array(it, np.float32)),
+        lambda it: str(list(np.array(it))),
+        lambda it: ",".join(map(str, it)),
+        lambda it: "; ".join(map(str, it)),
+        lambda it: " ".join(map(str, it)),
+    ],
+)
+@pytest.mark.parametrize("unit", [1, 0.25])
+def test_a_vector_in_a_cell_is_a_number_for_each_place(spell, unit):
+    vectors = np.random.default_rng(0).integers(-3, 4, (30, 3)) * unit
+    columns = {f"v[{place}]": [*vectors[:, place], None] for place in range(3)}
+    graph = graph_with({"v": [*map(spell, vectors.tolist()), None]})
+    assert np.array_equal(encode(graph), encode(graph_with(columns)))
+
+
+def test_what_only_looks_like_a_vector():
+    cells = {
+        "decimal": ["0,5", "1,5", "2,25"],
+        "thousands": ["1,234,567", "2,345,678", "3,456,780"],
+        "tags": ["3,17", "17,3,5", "5,3"],
+    }
+    codes = FeatureEncoder().fit(graph_with(cells)).codes
+    assert set(codes) == set(cells)
+    with pytest.raises(InputError, match="cut short"):
+        FeatureEncoder().fit(graph_with({"v": [str(np.arange(2000.0))] * 3}))
+
+
+def test_lists_that_were_tokens_at_the_fit_stay_tokens():
+    encoder = FeatureEncoder().fit(graph_with({"v": [[1, 2], [2], [1, 3], [3]]}))
+    features = dense(encoder.transform(graph_with({"v": [[1, 2], [2, 3]]})))
+    assert (features > 0).tolist() == [[True, True, False], [False, True, True]]
+
+
+@pytest.mark.parametrize("word", ["unknown", "keine Angabe"])
+def test_a_word_among_numbers_is_a_gap_however_often(word):
+    ages = [None if k % 3 == 0 else 20 + k // 2 for k in range(90)]
+    kinds = ["a", "b"] * 45
+    graph = graph_with({"age": [word if it is None else str(it) for it in ages], "kind": kinds})
+    assert np.array_equal(encode(graph), encode(graph_with({"age": ages, "kind": kinds})))
+
+
+def test_a_code_is_the_same_with_a_decimal_point():
+    spellings = [{"city_id": [f"{k % 3 * 10}{end}" for k in range(9)]} for end in ("", ".0")]
+    for fitted, later in (spellings, spellings[::-1]):
+        encoder = FeatureEncoder().fit(graph_with(fitted))
+        assert np.array_equal(dense(encoder.transform(graph_with(later))), np.eye(3)[[0, 1, 2] * 3])

@@ -6,7 +6,7 @@ from graph_cases import edges_of, labels_of, write
 
 from scalenet import InputError, read_graph
 from scalenet.io.limits import LIMITS
-from scalenet.io.table import read_table
+from scalenet.io.sources import read_table
 
 EDGES = "source,target\n#tag,C#\nC#,José\nJosé,#tag\nZoë,C#\n"
 NODES = "id,topic,age\n#tag,NA,1\nC#,None,2\nJosé,NA,3\nZoë,,4\n"
@@ -127,7 +127,10 @@ def test_quoted_cells_and_short_rows_keep_their_row_numbers(tmp_path):
         ("1,2\n2,3\n3,4,5\n4,1\n", "Row 3 of edges.csv has more cells"),
         ("source,target\n" + "a,b\n" * 300 + "c,d,e\n", "Row 302 of edges.csv has more cells"),
         ('source,target\na,b\nc,"d\ne,f\ng,h\n', "Row 3 of edges.csv has a quote"),
-        ("source,target,target\na,b,c\n", "2 columns called 'target'"),
+        (
+            "source,target,target\na,b,c\n",
+            r"--target: it has 'source', 'target \(2\)', 'target \(3\)'",
+        ),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not .*text"),
         ("source,target\na,b\0\nb,c\n", "not .*text"),
     ],
@@ -167,3 +170,21 @@ def test_limits(tmp_path, monkeypatch, limit, value):
 def test_a_huge_field_is_refused(tmp_path, size):
     with pytest.raises(InputError, match="bytes in one field"):
         read_graph(write(tmp_path, "edges.csv", f"source,target\na,{'b' * size}\nc,d\n"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_table_that_cannot_fit_in_memory_is_refused_before_it_is_parsed(
+    tmp_path, monkeypatch, suffix
+):
+    monkeypatch.setattr("scalenet.io.limits.available_bytes", lambda: 1000)
+    monkeypatch.setattr("scalenet.io.limits._NEGLIGIBLE_BYTES", 0)
+    frame = pd.DataFrame({"source": 1, "target": 2}, range(100 if suffix == "csv" else 300))
+    getattr(frame, f"to_{suffix}")(path := tmp_path / f"edges.{suffix}", index=False)
+    with pytest.raises(InputError, match=f"Reading edges.{suffix} takes at least"):
+        read_graph(path)
+
+
+def test_running_out_of_memory_is_an_input_error(tmp_path, monkeypatch):
+    monkeypatch.setattr("scalenet.io.read.build_adjacency", lambda *_: bytearray(1 << 60))
+    with pytest.raises(InputError, match="not enough memory"):
+        read_graph(write(tmp_path, "edges.csv", EDGES))

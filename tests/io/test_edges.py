@@ -28,7 +28,7 @@ def test_ends_are_found_by_name_in_any_order(tmp_path, header):
         "edge_id,payer,payee,sum\n7,1,2,5\n8,2,3,5\n",
     ],
 )
-def test_other_names_give_the_first_two_columns_that_are_no_row_key(tmp_path, text):
+def test_a_row_key_is_passed_over(tmp_path, text):
     assert set(edges_of(read(tmp_path, text))) == {("1", "2"), ("2", "3")}
 
 

@@ -71,6 +71,8 @@ def test_an_npz_is_loaded_unchanged(tmp_path, arrays):
         ({"edges": [[0, 3]], "node_features": FEATURES}, "names the node 3"),
         ({"edges": [[0, 10**12]]}, "nodes, and the limit"),
         ({"edges": [[0, 1]], "node_features": [[0], [np.nan]]}, "Feature 0 of node 1 is nan"),
+        ({"edges": [[0, 1]], "node_features": [[0], [1e308]]}, "largest feature is 1e\\+308"),
+        ({"edges": [[0, 1]], "node_features": [[0], [1e-60]]}, "largest feature is 1e-60"),
         ({"edges": [[0, 1]], "node_features": FEATURES, "node_labels": [0]}, "1 labels for 3"),
         ({"edges": [[0, 1]], "train_masks": [1, 1], "test_masks": [0, 1]}, "Node 1 is in two"),
     ],
@@ -97,6 +99,9 @@ def test_pyg_objects_are_copied():
     assert (edges_of(graph), labels_of(graph)) == ({(0, 1): 1}, {0: 1, 1: 0})
     assert np.array_equal(graph.features, FEATURES)
     assert [part.tolist() for part in vars(graph.splits[0]).values()] == [[0], [], [1]]
+    data.edge_index = torch.tensor([[0, 1], [1, 2], [2, 0]])
+    with pytest.raises(InputError, match=r"two rows and a column an edge, not \(3, 2\)"):
+        read_graph(data)
 
 
 def test_a_folder(tmp_path):

@@ -6,6 +6,7 @@ import pandas as pd
 from scalenet.features.codes import Category, Date, Number, holds_tokens
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.features.sources import id_stems
+from scalenet.features.vectors import with_places
 from scalenet.graph import Graph, Indices, as_text
 from scalenet.graph_set import Data, GraphSet, nodes_of
 
@@ -46,8 +47,10 @@ def giveaway_notes(data: Data, rows: Indices, encoder: FeatureEncoder, ids: bool
                 "The text of the ids all but gives the label away. If it will not do so for the "
                 "nodes to predict, leave it out with --no-id-text."
             )
-    for name, code in encoder.codes.items():
-        cells = nodes_of(data).columns[name].iloc[nodes]
+    columns = with_places(nodes_of(data).columns.iloc[nodes], encoder.codes)
+    for name, cells in columns.items():
+        if (code := encoder.codes.get(name)) is None:
+            continue
         if isinstance(code, Number | Date):
             agreement = _sorted_agreement(code.encode(cells)[:, 0], classes)
         elif isinstance(code, Category):

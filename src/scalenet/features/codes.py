@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.sparse import csr_array, diags_array
 
 from scalenet.errors import InputError
-from scalenet.graph import as_text
-from scalenet.io.values import Parsed, parse_dates, parse_numbers
+from scalenet.graph import as_text, positions_in
+from scalenet.io.values import Parsed, are_gaps, parse_dates, parse_numbers
 
 MOST_CATEGORIES = 1_000
 MOST_WORDS = 20_000
@@ -106,8 +106,9 @@ def _skew(values: np.ndarray) -> float:
 
 
 def _readable(parsed: Parsed, cells: pd.Series, kind: str) -> np.ndarray:
-    """A few unreadable cells are gaps. More mean that this is not the column that was fitted."""
-    if parsed.unreadable.any() and parsed.unreadable.sum() > max(1, 0.2 * cells.count()):
+    """A few unreadable cells are gaps, as is a word among values. Else this is another column."""
+    many = parsed.unreadable.sum() > max(1, 0.2 * cells.count())
+    if many and not (np.isfinite(parsed.values).any() and are_gaps(cells[parsed.unreadable])):
         raise InputError(
             f"The column {cells.name!r} held {kind} when the model was fitted, "
             f"but now has values such as {cells[parsed.unreadable].iloc[0]!r}."
@@ -207,7 +208,8 @@ def _words(cells: pd.Series) -> pd.Series:
     if not holds_tokens(cells):
         texts = pd.Series(as_text(cells)).dropna().str.normalize("NFKC").str.lower()
         cells = texts.astype(object).map(_WORD.findall)
-    return cells.explode().dropna().astype("str")
+    items = cells.explode().dropna()
+    return as_text(items).astype("str").to_series(index=items.index)
 
 
 def _commonest(counts: pd.Series, least: int, most: int) -> list[str]:
@@ -217,7 +219,7 @@ def _commonest(counts: pd.Series, least: int, most: int) -> list[str]:
 
 
 def _counts(items: pd.Series, known: list[str], n_rows: int) -> csr_array:
-    places = pd.Index(known, dtype="str").get_indexer(items)
+    places = positions_in(pd.Index(known, dtype="str"), items)
     found = places >= 0
     entries = np.ones(found.sum(), np.float32), (items.index[found], places[found])
     return csr_array(entries, shape=(n_rows, len(known)))

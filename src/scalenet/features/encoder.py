@@ -12,6 +12,7 @@ from scalenet.errors import InputError, listed
 from scalenet.features.codes import CODES, Category, Code, Number
 from scalenet.features.kinds import choose_code
 from scalenet.features.structure import structural_features
+from scalenet.features.vectors import vector_of, with_places
 from scalenet.graph import Features, Graph, as_text, compact
 from scalenet.graph_set import Data, nodes_of
 from scalenet.io.values import Parsed
@@ -44,6 +45,7 @@ class FeatureEncoder:
         self.types = [] if types is None else list(as_text(types.categories))
         filled = graph.columns.notna().to_numpy().any(axis=1)
         columns = graph.columns if filled.all() else graph.columns[filled]
+        columns = with_places(columns)
         wanted = graph.reading.get("use", ())
         choices = {name: choose_code(cells, name in wanted) for name, cells in columns.items()}
         self.codes = {name: code for name in sorted(choices) if (code := choices[name].code)}
@@ -69,15 +71,16 @@ class FeatureEncoder:
 
     def transform(self, data: Data) -> Features:
         """Float32, with a row a node: a CSR matrix if it is mostly zeros, else an array."""
-        self._check(nodes_of(data))
+        columns = with_places(nodes_of(data).columns, self.codes)
+        self._check(nodes_of(data), columns)
         features = nodes_of(data).features
         if self.codes or self.structure or self.types or features is None:
-            features = compact(hstack(list(_as_sparse(self._blocks(data))), format="csc"))
+            features = compact(hstack(list(_as_sparse(self._blocks(data, columns))), format="csc"))
         # Narrow features are cut into batches of graphs fastest as an array.
         narrow = data.items == "graphs" and features.shape[1] <= _WIDEST_DENSE
         return features.toarray() if narrow and isinstance(features, csr_array) else features
 
-    def _blocks(self, data: Data) -> Iterator[Any]:
+    def _blocks(self, data: Data, columns: pd.DataFrame) -> Iterator[Any]:
         graph, types = nodes_of(data), getattr(data, "node_types", None)
         if self.types and types is None:
             raise InputError("The model was fitted with node labels, and these graphs have none.")
@@ -88,23 +91,24 @@ class FeatureEncoder:
         if self.matrix_width:
             yield graph.features
         for name, code in self.codes.items():
-            yield code.encode(graph.columns[name])
+            yield code.encode(columns[name])
         if self.flags_blank_rows:
             yield self.blank_rows(graph)[:, None]
 
     def blank_rows(self, graph: Graph) -> np.ndarray:
         """Which nodes have a gap in every column that is used."""
-        return np.asarray(graph.columns[list(self.codes)].isna().to_numpy().all(axis=1))
+        used = {name if name in graph.columns else vector_of(name) for name in self.codes}
+        return np.asarray(graph.columns[list(used)].isna().to_numpy().all(axis=1))
 
-    def _check(self, graph: Graph) -> None:
+    def _check(self, graph: Graph, columns: pd.DataFrame) -> None:
         width = 0 if graph.features is None else graph.features.shape[1]
         if self.matrix_width and width != self.matrix_width:
             raise InputError(
                 f"The model was fitted on {self.matrix_width:,} features, "
                 f"and this graph has {width:,}."
             )
-        if missing := [name for name in self.codes if name not in graph.columns]:
-            others = [name for name in graph.columns if name not in self.codes]
+        if missing := [name for name in self.codes if name not in columns]:
+            others = [name for name in columns if name not in self.codes]
             hint = "".join(f" Is it {n!r}?" for n in get_close_matches(missing[0], others, n=1))
             if missing == ["tokens"]:
                 hint = " Give their file with --tokens."

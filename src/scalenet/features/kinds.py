@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from scalenet.features.codes import Category, Code, Date, Number, Words, holds_tokens
-from scalenet.graph import as_text
+from scalenet.graph import as_key, as_text
 from scalenet.io.table import UNNAMED
-from scalenet.io.values import ZERO_PADDED, Parsed, parse_dates, parse_numbers
+from scalenet.io.values import ZERO_PADDED, Parsed, are_gaps, parse_dates, parse_numbers
 
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip|zipcode|postcode))$|[a-z](Id|ID)$")
 _COUNTER_NAME = re.compile(r"(?i)^(#|no\.?|nr|idx|index|(row|line)([\W_]?(no|num|number))?)$|key$")
@@ -37,23 +37,24 @@ def choose_code(cells: pd.Series, wanted: bool = False) -> Choice:
     if holds_tokens(cells):
         return _nonempty(Words.fit(cells), "no token is shared by two nodes")
     numbers = parse_numbers(cells)
-    if _mostly_read(numbers):
+    if _mostly_read(cells, numbers):
         return _for_numbers(cells, numbers, wanted)
     texts = as_text(cells).dropna()
     if texts.nunique() == 1 and len(texts) == len(cells):
         return Choice(None, "constant")
-    if _mostly_read(dates := parse_dates(cells)):
+    if _mostly_read(cells, dates := parse_dates(cells)):
         return Choice(Date.fit(dates), _doubts(cells, dates, "day and month could be swapped"))
     return _for_text(cells, texts, wanted)
 
 
-def _mostly_read(parsed: Parsed) -> bool:
+def _mostly_read(cells: pd.Series, parsed: Parsed) -> bool:
     read = int(np.isfinite(parsed.values).sum())
     if not parsed.unreadable.any():
         return read > 0
     # Among a few distinct values, a word is one more category, however rare.
     varied = len(pd.unique(parsed.values)) > 10
-    return bool(varied and parsed.unreadable.sum() <= max(1, _UNREADABLE * read))
+    few = parsed.unreadable.sum() <= max(1, _UNREADABLE * read)
+    return bool(varied and (few or are_gaps(cells[parsed.unreadable])))
 
 
 def _doubts(cells: pd.Series, parsed: Parsed, ambiguity: str) -> str:
@@ -65,7 +66,7 @@ def _doubts(cells: pd.Series, parsed: Parsed, ambiguity: str) -> str:
 
 def _for_numbers(cells: pd.Series, parsed: Parsed, wanted: bool) -> Choice:
     values = parsed.values[np.isfinite(parsed.values)]
-    low, high = values.min(), values.max()
+    low, high = float(values.min()), float(values.max())
     if low == high and len(values) == len(cells):
         return Choice(None, "constant")
     if high - low > 1 and (values == values.round()).all():
@@ -80,7 +81,7 @@ def _for_numbers(cells: pd.Series, parsed: Parsed, wanted: bool) -> Choice:
             if _CODE_NAME.search(name) or low >= 1e14:
                 return Choice(None, "an opaque key")
         elif distinct < _NEARLY_UNIQUE * len(values) and _holds_codes(cells):
-            return _nonempty(Category.fit(as_text(cells).dropna()), "an opaque key")
+            return _nonempty(Category.fit(as_key(cells).dropna()), "an opaque key")
     ambiguity = "a mark before three digits may be a decimal mark or a thousands mark"
     return Choice(Number.fit(parsed), _doubts(cells, parsed, ambiguity))
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from scalenet.features.encoder import FeatureEncoder
+from scalenet.features.vectors import with_places
 from scalenet.fitting.baselines import lead_over
 from scalenet.fitting.encoding import view_of
 from scalenet.fitting.split_fit import SplitFit
@@ -45,7 +46,9 @@ _Cut = tuple[Kind, str, dict[str, Any]]
 def affordable(data: Data) -> int:
     """How many removals leave a report cheap beside the fit."""
     graph = nodes_of(data)
-    values = graph.columns.size + (0 if graph.features is None else graph.features.size)
+    values = with_places(graph.columns).size + (
+        0 if graph.features is None else graph.features.size
+    )
     size = graph.n_nodes + graph.n_edges + values // _VALUES_PER_EDGE
     return int(min(MOST_REMOVALS, _BUDGET // size))
 

@@ -3,6 +3,7 @@
 So none of those labels is scored as held out, and those that a graph lacks can be filled in.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from scalenet.features.hashing import Hashes, text_fingerprints
 from scalenet.features.patterns import refine
-from scalenet.graph import Indices, Split, as_text
+from scalenet.graph import Indices, Split, as_key, as_text
 from scalenet.tasks.metrics import Array, agreement
 from scalenet.tasks.target import Examples
 from scalenet.view import View
@@ -41,7 +42,7 @@ class Memory:
 
     @classmethod
     def of(cls, view: View, train: Examples, val: Examples, test: Indices) -> Self:
-        keys, edges, parts = _keys(view), view.adjacency, (train.rows, val.rows, test)
+        keys, edges, parts = _keys(view, view.ids), view.adjacency, (train.rows, val.rows, test)
         count = min(edges.nnz, _SAMPLED_EDGES) if view.offsets is None else 0
         entries = np.random.default_rng(0).choice(edges.nnz, count, replace=False)
         sources = np.searchsorted(edges.indptr, entries, side="right") - 1
@@ -56,8 +57,10 @@ class Memory:
 
     def recall(self, view: View, given: Examples) -> tuple[Split, Examples]:
         """The rows met in each role, and their labels then: none if this is another graph."""
-        keys = _keys(view)
-        entries = pd.Index(self.keys).get_indexer(keys)
+        for ids in _spellings(view.ids):
+            keys = _keys(view, ids)
+            if ((entries := pd.Index(self.keys).get_indexer(keys)) >= 0).any():
+                break
         rows = np.flatnonzero((entries >= 0) & (entries < len(self.y)))
         remembered = Examples(rows, self.y[entries[rows]])
         if not self._is_same(view, keys, given.among(rows), remembered.among(given.rows)):
@@ -86,12 +89,19 @@ class Memory:
         return bool(old @ new >= _FEATURES_ALIKE * np.linalg.norm(old) * np.linalg.norm(new))
 
 
-def _keys(view: View) -> Hashes:
+def _spellings(ids: pd.Index) -> Iterator[pd.Index]:
+    """One export writes the id 12 and the next 12.0."""
+    yield ids
+    if len(ids) and (whole := as_key(ids)).str.isdecimal().all() and whole.is_unique:
+        yield whole + ".0" if whole.equals(ids) else whole
+
+
+def _keys(view: View, ids: pd.Index) -> Hashes:
     """Every TU set is numbered from 1, so a graph is known by its id and its shape together."""
     if view.offsets is None:
-        return text_fingerprints(view.ids)
+        return text_fingerprints(ids)
     colours = refine(view.adjacency, np.zeros(view.offsets[-1], np.uint64), rounds=3)[-1]
-    return text_fingerprints(view.ids + " " + as_text(np.add.reduceat(colours, view.offsets[:-1])))
+    return text_fingerprints(ids + " " + as_text(np.add.reduceat(colours, view.offsets[:-1])))
 
 
 def _marks(view: View, rows: Indices) -> NDArray[np.float64]:

@@ -1,22 +1,26 @@
-"""Graphs that come as arrays: npz files, SciPy matrices and PyG objects. Node i has the id i."""
+"""Graphs that come as arrays: npz, Matrix Market, SciPy and PyG. Node i has the id i."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.io import mminfo, mmread
 from scipy.sparse import coo_array, csr_array, issparse, load_npz
 
 from scalenet.errors import InputError
 from scalenet.graph import Features, Graph, Split, compact
 from scalenet.io.adjacency import Ends, build_adjacency, check_weights
-from scalenet.io.files import opened_archive
+from scalenet.io.files import opened_archive, read_bytes
 from scalenet.io.labels import LabelColumn, read_labels
 from scalenet.io.limits import check_limit
 from scalenet.settings.reading import ReadSettings
 
 _PARTS = ("train", "val", "test")
+_FLOAT32 = np.finfo(np.float32)
 
 
 def read_npz(path: Path, settings: ReadSettings) -> Graph:
@@ -40,6 +44,22 @@ def read_npz(path: Path, settings: ReadSettings) -> Graph:
         raise
     except (KeyError, ValueError) as error:
         raise InputError(f"{path.name} is not a whole npz file of plain arrays: {error}") from None
+
+
+def read_matrix_market(path: Path, settings: ReadSettings) -> Graph:
+    """The file counts its nodes from 1, and SciPy from 0."""
+    raw = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    try:
+        rows, _, entries, *_ = mminfo(BytesIO(raw))
+        check_limit("nodes", rows, path.name)
+        check_limit("edges", entries, path.name)
+        matrix = mmread(BytesIO(raw), spmatrix=False)
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{path.name} is not a valid Matrix Market file: {error}") from None
+    graph = from_scipy(matrix, settings)
+    return replace(graph, notes=(f"{path.name}: node 0 is the file's row 1.", *graph.notes))
 
 
 def _stored_matrix(arrays: Mapping[str, np.ndarray], prefix: str) -> csr_array:
@@ -98,9 +118,11 @@ def from_pyg(data: Any, settings: ReadSettings, label: str | None, lenient: bool
         # Where classes count from 0, PyG marks an unlabelled node with a negative number.
         labels = np.where(labels < 0, np.nan, labels)
     masks = (array(f"{part}_mask") for part in _PARTS)
+    if (ends := named("edge_index")).ndim != 2 or len(ends) != 2:
+        raise InputError(f"edge_index must have two rows and a column an edge, not {ends.shape}.")
     return graph_from_arrays(
         data.num_nodes,
-        tuple(named("edge_index")),
+        tuple(ends),
         settings,
         weights=None if settings.weight is None else named(settings.weight),
         features=array("x"),
@@ -150,6 +172,14 @@ def graph_from_arrays(
 
 
 def _feature_matrix(values: Any) -> Features:
+    given = np.asarray(values.data if issparse(values) else values)
+    if given.dtype == np.float64:
+        largest = np.abs(given).max(initial=0, where=np.isfinite(given))
+        if largest and not _FLOAT32.tiny <= largest <= _FLOAT32.max:
+            raise InputError(
+                f"The largest feature is {largest:.3g}, which 32-bit numbers cannot hold. "
+                "Rescale the features, or give them as a node table."
+            )
     matrix = (csr_array if issparse(values) else np.array)(values, dtype=np.float32)
     if matrix.ndim == 1:
         matrix = matrix.reshape(-1, 1)
@@ -169,13 +199,13 @@ def _feature_matrix(values: Any) -> Features:
 def _labels(values: np.ndarray, settings: ReadSettings) -> LabelColumn:
     """A label a node, or a row of zeros and ones."""
     if values.size == len(values):
-        return read_labels(pd.Series(values.ravel(), name="labels"), settings.task)
+        return read_labels(pd.Series(values.ravel(), name="labels"), settings)
     if values.ndim > 2 or not (np.isin(values, (0, 1)) | pd.isna(values)).all():
         raise InputError(
             f"There must be one label a node, or a row of zeros and ones; these are {values.shape}."
         )
     rows = pd.Series(values.tolist(), name="labels").mask(pd.isna(values).any(axis=1))
-    return read_labels(rows, settings.task)
+    return read_labels(rows, settings)
 
 
 def _splits(n_nodes: int, masks: tuple[Any, ...]) -> tuple[Split, ...]:

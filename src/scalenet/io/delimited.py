@@ -1,9 +1,7 @@
 """CSV and its kin, to a grid of text cells. Which row is the header is decided elsewhere."""
 
-import csv
 import re
 from collections import Counter
-from io import StringIO
 from pathlib import Path
 
 import clevercsv
@@ -13,26 +11,36 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from scalenet.errors import InputError
-from scalenet.io.files import read_text
-from scalenet.io.limits import LIMITS, check_limit
+from scalenet.io.grid import COMMENT, PREAMBLE_ROWS, Grid, too_many_cells
+from scalenet.io.limits import LIMITS, check_limit, check_memory
+from scalenet.io.neighbour_lists import check_not_neighbour_lists
+from scalenet.io.quotes import (
+    ATTRIBUTES,
+    QUOTED,
+    check_quotes,
+    split_rows,
+    with_quoted_attributes,
+    with_standard_quotes,
+)
+from scalenet.io.text import read_text
 
-COMMENT = re.compile(r"(#+|%+|//)( |$)|```")
-"""The start of a comment. `#tag` is an id."""
-PREAMBLE_ROWS = 200
-"""Titles and comments are looked for in this many rows."""
-
-_QUOTED = re.compile(r'(?<![^,;\t| \r\n])"(?:[^"]++|"")*+"(?![^,;\t| \r\n])')
 _SAMPLE_LINES = 40
 _SAMPLE_CHARACTERS = 20_000
 _BLOCK_BYTES = 1 << 25
+_BYTES_A_CELL = 16  # Its offset, and at least one number made of it.
 
 
-def read_delimited(path: Path) -> pa.Table:
+def read_delimited(path: Path, encoding: str | None, *, may_list_neighbours: bool) -> Grid:
     """Row k of the result is row k + 1 of the file. Cells are trimmed, and empty ones are null."""
-    text = read_text(path)
+    text, notes = read_text(path, encoding)
+    text = with_standard_quotes(text)
     lines = _sample(text, path.name)
+    if all(map(ATTRIBUTES.search, lines)) and '"x"' not in lines[0].split("{")[0]:
+        lines = _sample(text := with_quoted_attributes(text), path.name)
     dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=_separators(lines))
     delimiter = (dialect and dialect.delimiter) or ","
+    if may_list_neighbours:
+        check_not_neighbour_lists(text, path.name)
     if delimiter == " ":
         if any(mark in text for mark in "#%/"):
             text = re.sub(rf"(?m)^({COMMENT.pattern})[^\r\n]*", "", text)
@@ -44,21 +52,20 @@ def read_delimited(path: Path) -> pa.Table:
     check_limit("columns", width, path.name)
     data = text.encode()
     del text
-    grid = _parse(data, delimiter, width, path.name)
-    if b'"' in data and grid.num_rows < data.count(b"\n") + (not data.endswith(b"\n")):
-        _check_quotes(data.decode(), delimiter, path.name)
+    grid = _parse_with_quotes_checked(data, delimiter, width, path.name)
     columns = grid.columns
     # Trimming costs as much as parsing, and most large files have nothing to trim.
     if not data.isascii() or any(blank.encode() in data for blank in {" ", "\t"} - {delimiter}):
         columns = map(pc.utf8_trim_whitespace, columns)
-    return pa.table([_with_gaps(column, path.name) for column in columns], grid.column_names)
+    cells = pa.table([_with_gaps(column, path.name) for column in columns], grid.column_names)
+    return Grid(cells, path.name, notes, delimiter in "\t " or lines[0].startswith('"'))
 
 
 def _sample(text: str, name: str) -> list[str]:
     """The first lines that are not comments, with a stand-in for each quoted value."""
     start = text[: 4 * LIMITS["bytes in one field"]]
     most = PREAMBLE_ROWS + _SAMPLE_LINES
-    unquoted = _QUOTED.sub('"x"', start) if '"' in start else start
+    unquoted = QUOTED.sub('"x"', start) if '"' in start else start
     lines = re.split(r"\r\n?|\n", unquoted, maxsplit=most)
     if len(lines) > 1 and (len(start) < len(text) or len(lines) > most):
         lines.pop()
@@ -97,11 +104,26 @@ def _single_spaces(text: str) -> str:
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
-    return next(csv.reader(StringIO(line, newline=""), delimiter=delimiter), [])
+    return next(split_rows(line, delimiter), [])
 
 
-def _parse(data: bytes, delimiter: str, width: int, name: str) -> pa.Table:
+def _parse_with_quotes_checked(data: bytes, delimiter: str, width: int, name: str) -> pa.Table:
+    lines = data.count(b"\n") + (not data.endswith(b"\n"))
+    check_memory(len(data) + _BYTES_A_CELL * lines * width, name)
+    grid, ragged = _parse(data, delimiter, width, name, quote='"')
+    if grid.num_rows + len(ragged) < lines and b'"' in data:
+        # Most writers of tabs quote nothing. If every line is a whole row, this one did not.
+        unquoted = _parse(data, delimiter, width, name, quote=False) if delimiter == "\t" else None
+        if unquoted and width > 1 and not unquoted[1]:
+            return unquoted[0]
+        check_quotes(data.decode(), delimiter, width, name)
+    return _with_ragged_rows(grid, ragged, delimiter, name) if ragged else grid
+
+
+def _parse(
+    data: bytes, delimiter: str, width: int, name: str, quote: str | bool
+) -> tuple[pa.Table, dict[int, str]]:
+    """The rows of that width, and the others by their position."""
     ragged: dict[int, str] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -112,28 +134,32 @@ def _parse(data: bytes, delimiter: str, width: int, name: str) -> pa.Table:
     # On one thread, Arrow knows the numbers of the rows that it sets aside.
     reading = arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES)
     parsing = arrow_csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
-    parsing.delimiter, parsing.invalid_row_handler = delimiter, set_aside
+    parsing.delimiter, parsing.quote_char, parsing.invalid_row_handler = delimiter, quote, set_aside
     types = dict.fromkeys(names, pa.large_string())
     as_text = arrow_csv.ConvertOptions(column_types=types, check_utf8=False)
     try:
-        grid = arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, as_text)
+        return arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, as_text), ragged
     except pa.ArrowInvalid:
         raise InputError(
             f"{name} has a row of over {_BLOCK_BYTES:,} bytes, or a quote that is never closed."
         ) from None
-    return _with_ragged_rows(grid, ragged, delimiter, name) if ragged else grid
 
 
 def _with_ragged_rows(grid: pa.Table, rows: dict[int, str], delimiter: str, name: str) -> pa.Table:
     """Short rows end in gaps. A long one is a title or a header, or else a mistake."""
-    records = []
-    for position, line in rows.items():
+    records, padded = [], {}
+    for earlier, (position, line) in enumerate(rows.items()):
         cells = [] if COMMENT.match(line) else _split(line, delimiter)
+        is_long = len(cells) > grid.num_columns
         while cells and not cells[-1].strip():
             cells.pop()
         if position >= PREAMBLE_ROWS and len(cells) > grid.num_columns:
             raise too_many_cells(f"Row {position + 1:,} of {name}")
+        if is_long and 1 < len(cells) <= grid.num_columns and position - earlier > 0:
+            padded[position] = cells[-1]
         records.append(cells)
+    if shifted := _shifted_rows(grid, padded):
+        raise too_many_cells(f"Row {shifted[0] + 1:,} of {name}")
     width = max(map(len, records))
     check_limit("columns", width, name)
     columns = {
@@ -146,21 +172,17 @@ def _with_ragged_rows(grid: pa.Table, rows: dict[int, str], delimiter: str, name
     return pa.concat_tables([grid, pa.table(columns)], promote_options="default").take(order)
 
 
-def too_many_cells(where: str) -> InputError:
-    return InputError(
-        f"{where} has more cells than the table has columns. "
-        "Put a value that holds the separator in double quotes."
-    )
+def _shifted_rows(grid: pa.Table, last_values: dict[int, str]) -> list[int]:
+    """Of long rows that end in a gap, those where it may be a last cell that a comma pushed out.
 
-
-def _check_quotes(text: str, delimiter: str, name: str) -> None:
-    """A cell may span lines, but a stray quote must not swallow the rows after it."""
-    row = 0
-    try:
-        for _ in csv.reader(StringIO(text, newline=""), delimiter=delimiter, strict=True):
-            row += 1
-    except csv.Error:
-        raise InputError(f"Row {row + 1:,} of {name} has a quote that is not closed.") from None
+    The others just have a trailing separator: their last column is never empty, and knows them.
+    """
+    if not last_values:
+        return []
+    filled = grid.filter(pc.not_equal(grid[0], ""))
+    known = set(pc.unique(pc.utf8_trim_whitespace(filled.columns[-1])).to_pylist())
+    repeats = grid.num_columns > 2 and len(known) <= filled.num_rows / 2
+    return [k for k, cell in last_values.items() if "" in known or (repeats and cell not in known)]
 
 
 def _with_gaps(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:

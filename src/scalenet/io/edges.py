@@ -1,38 +1,27 @@
 """An edge table: its header, its columns and the ids in them."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from scalenet.errors import InputError
-from scalenet.graph import as_text
+from scalenet.graph import as_key
 from scalenet.io.adjacency import Ends, check_weights
-from scalenet.io.delimited import too_many_cells
-from scalenet.io.header import Opening, Row, are_numbers, name_key
+from scalenet.io.end_names import is_measure, named_pairs
+from scalenet.io.ends import end_columns
+from scalenet.io.grid import Grid, too_many_cells
+from scalenet.io.header import Opening, Row, are_dates, are_numbers, name_key
 from scalenet.io.limits import check_limit
-from scalenet.io.table import UNNAMED, Grid, Table, name_columns
-from scalenet.io.values import among
+from scalenet.io.quotes import ATTRIBUTES
+from scalenet.io.table import Table, name_columns
+from scalenet.io.values import among, distinct_by_key
 from scalenet.settings.reading import ReadSettings
 
-_ROLE_NAMES = (
-    ("source", "target"),
-    ("source", "destination"),
-    ("source", "dest"),
-    ("src", "dst"),
-    ("src", "dest"),
-    ("src", "tgt"),
-    ("src", "trg"),
-    ("from", "to"),
-    ("id1", "id2"),
-    ("node1", "node2"),
-    ("citing", "cited"),
-    ("sender", "receiver"),
-    ("sender", "recipient"),
-    ("origin", "destination"),
-    ("follower", "followee"),
-)
-_ROW_KEYS = ("id", "edgeid", "edge", "index", "row", "rownumber", "no", "#")
+_DIRECTION_NAMES = ("type", "edgetype", "direction", "directed", "isdirected")
+_COLUMNS_SEEN = 8
+_RUNS_BOTH_WAYS = {"directed": False, "undirected": True, "mutual": True}
 
 
 @dataclass(frozen=True)
@@ -43,27 +32,63 @@ class Edges:
     """Positions in `ids`."""
     weights: np.ndarray | None
     notes: tuple[str, ...] = ()
+    undirected: bool = False
+    """Whether the source itself says that every edge runs both ways."""
 
 
 def read_edges(cells: Table | Grid, settings: ReadSettings, node_ids: pd.Index | None) -> Edges:
-    """`node_ids` is the text of the node table's ids, which helps to tell a header from an edge."""
+    """`node_ids`, the keys of the node table's ids, help to find the header and the ends."""
     table = name_columns(cells, lambda opening: _header(opening, settings, node_ids, cells.name))
     check_limit("edges", len(table.frame), table.name)
-    source, target = _end_columns(table, settings)
     if not table.has_names and table.frame.shape[1] > 2:
         extra = table.frame.iloc[:, -1].notna()
         if extra.mean() < 0.5:
             raise too_many_cells(table.where(extra.argmax()))
+    if settings.weight:
+        table = _with_attribute(table, settings.weight)
+    source, target = end_columns(table, settings, node_ids)
     ids, ends = _number_nodes(table.filled(source, "source"), table.filled(target, "target"))
     kind = "" if table.has_names else " (no header row)"
     notes = [*table.notes, f"{table.name}{kind}: edges run from column {source!r} to {target!r}."]
     weight = None if settings.weight is None else table.column(settings.weight)
     if weight in (source, target):
         raise InputError(f"The weight column {weight!r} cannot also be the source or the target.")
-    if unused := [name for name in table.frame.columns if name not in (source, target, weight)]:
+    direction, both_ways = _directions(table)
+    if unused := [
+        it for it in table.frame.columns if it not in (source, target, weight, direction)
+    ]:
         hint = " Weights count only if --weight names their column." if weight is None else ""
         notes.append(f"Edge columns not used: {', '.join(map(repr, unused[:10]))}.{hint}")
-    return Edges(ids, ends, None if weight is None else _weights(table, weight), tuple(notes))
+    weights = None if weight is None else _weights(table, weight)
+    if both_ways.any():
+        notes.append(f"Edges that column {direction!r} calls undirected: {both_ways.sum():,}.")
+        if both_ways.all():
+            return Edges(ids, ends, weights, tuple(notes), undirected=True)
+        back = both_ways & (ends[0] != ends[1])
+        ends = np.r_[ends[0], ends[1][back]], np.r_[ends[1], ends[0][back]]
+        weights = None if weights is None else np.r_[weights, weights[back]]
+    return Edges(ids, ends, weights, tuple(notes))
+
+
+def _with_attribute(table: Table, name: str) -> Table:
+    """With a column for one key of the dictionaries that end NetworkX's edge lists."""
+    if table.has_names or table.find(name) or not ATTRIBUTES.match(str(table.frame.iat[0, -1])):
+        return table
+    value = rf"'{re.escape(name)}': (?:np\.\w+\()?'?([^,')}}]+)"
+    cells = table.frame.iloc[:, -1].str.extract(value)[0]
+    return replace(table, frame=table.frame.assign(**{name: cells}))
+
+
+def _directions(table: Table) -> tuple[str | None, np.ndarray]:
+    """The column that says which edges run both ways, as Gephi's Type does, and which do."""
+    for name in (it for it in table.frame.columns if name_key(it) in _DIRECTION_NAMES):
+        meanings = _RUNS_BOTH_WAYS | ({"true": False, "false": True} if "cted" in name else {})
+        cells = table.frame[name]
+        if str(next(iter(cells.dropna()[:1]), "")).lower() in meanings:
+            both_ways = cells.astype("str").str.lower().map(meanings)
+            if both_ways.count() == cells.count():
+                return name, both_ways.fillna(False).to_numpy(bool)
+    return None, np.zeros(0, dtype=bool)
 
 
 def _weights(table: Table, name: str) -> np.ndarray:
@@ -77,49 +102,14 @@ def _weights(table: Table, name: str) -> np.ndarray:
 def _number_nodes(sources: pd.Series, targets: pd.Series) -> tuple[pd.Index, Ends]:
     if sources.dtype != targets.dtype:
         sources, targets = sources.astype(object), targets.astype(object)
-    codes, ids = pd.concat([sources, targets], ignore_index=True).factorize()
-    if ids.dtype == object:
-        merged, _ = as_text(ids).factorize()
-        codes, ids = merged[codes], ids[np.unique(merged, return_index=True)[1]]
-    return plain_ids(ids), (codes[: len(sources)], codes[len(sources) :])
-
-
-def plain_ids(ids: pd.Index | pd.Series) -> pd.Index:
-    """Ids in a plain type: integers stay integers, whatever pandas kept them in."""
-    if not isinstance(ids.dtype, pd.StringDtype) and ids.dtype != np.int64:
-        return pd.Index(ids.tolist(), tupleize_cols=False)
-    return pd.Index(ids).rename(None)
-
-
-def _named_ends(names: Row) -> tuple[int, int] | None:
-    for suffix in ("", "id", "node", "nodeid", "name"):
-        places = {name_key(name).removesuffix(suffix): place for place, name in enumerate(names)}
-        for source, target in _ROLE_NAMES:
-            if source in places and target in places:
-                return places[source], places[target]
-    return None
-
-
-def _end_columns(table: Table, settings: ReadSettings) -> tuple[str, str]:
-    names = list(table.frame.columns)
-    if len(names) < 2:
+    try:
+        codes, ids = distinct_by_key(pd.concat([sources, targets], ignore_index=True))
+    except (TypeError, NotImplementedError):
         raise InputError(
-            f"Edges need a source and a target, and {table.name} has fewer than two columns."
-        )
-    given = [name and table.column(name) for name in (settings.source, settings.target)]
-    if given[0] and given[0] == given[1]:
-        raise InputError(f"The source and the target are both the column {given[0]!r}.")
-    if places := _named_ends(names):
-        usual = [names[place] for place in places]
-    else:
-        weight = settings.weight and table.find(settings.weight)
-        usual = sorted(
-            names, key=lambda n: n == weight or n.startswith(UNNAMED) or name_key(n) in _ROW_KEYS
-        )
-        usual = names if len(names) == 2 else usual
-    source = given[0] or next(name for name in usual if name != given[1])
-    rest = usual[::-1] if places else usual
-    return source, given[1] or next(name for name in rest if name != source)
+            f"{sources.name!r} or {targets.name!r} holds lists, as an adjacency list does. "
+            "Give each edge a row of its own."
+        ) from None
+    return ids, (codes[: len(sources)], codes[len(sources) :])
 
 
 def _header(
@@ -131,7 +121,11 @@ def _header(
     asked = {key for key in asked if not key.isdecimal() and key != "last"}
 
     def are_names(row: Row) -> bool:
-        return _named_ends(row) is not None or bool(asked & set(map(name_key, row)))
+        # src_1,dst_1 is an edge.
+        paired = any(
+            it.is_plain or not re.search(r"\d$", row[it.source]) for it in named_pairs(row)
+        )
+        return paired or bool(asked & set(map(name_key, row)))
 
     named = opening.find_names(are_names)
     first = opening.rows[opening.first]
@@ -172,18 +166,27 @@ def _is_count(cell: str) -> bool:
 def _first_row_holds_names(
     opening: Opening, places: list[int], node_ids: pd.Index | None
 ) -> bool | None:
-    ends = [opening.rows[opening.first][place] for place in places]
+    first = opening.rows[opening.first]
+    ends = [first[place] for place in places]
     below = [cell for place in places for cell in opening.below_first(place)]
     if len(ends) < 2 or not below or (node_ids is not None and node_ids.isin(ends).any()):
         return False
     if ends == ["0", "1"] and not any(map(str.isdecimal, below)):
         return True  # What pandas writes for a frame without names.
-    if any(are_numbers([end]) for end in ends) or opening.recurs(ends, places, opening.first):
+    if any(are_numbers([end]) or are_dates([end]) for end in ends) or ATTRIBUTES.match(first[-1]):
+        return False
+    if opening.recurs(ends, places, opening.first):
         return False
     if opening.words_head_numbers():
         return True
     if all(opening.first_is_patterned(place) for place in places):
         return False
-    if node_ids is not None and among(pd.Index(below), node_ids).mean() > 0.9:
-        return True
-    return False if opening.repeats_first() else None
+    if node_ids is not None:
+        # The ends may be anywhere in a wider table.
+        columns = map(opening.below_first, range(min(len(first), _COLUMNS_SEEN)))
+        for cell, cells in zip(first, columns if len(first) > 2 else [below], strict=False):
+            if cells and among(as_key(cells), node_ids).mean() > 0.9:
+                return cell not in node_ids
+    if opening.repeats_first():
+        return False
+    return True if len(first) > 2 and any(map(is_measure, first)) else None

@@ -1,37 +1,48 @@
-"""Which files of a folder hold the edges, the nodes and the tokens."""
+"""Which files of a folder hold the edges, the nodes, the labels and the tokens."""
 
 import re
 from pathlib import Path
 
 from scalenet.errors import InputError
-from scalenet.io.files import file_format
-from scalenet.io.table import TABLE_FORMATS
+from scalenet.io.files import named_format, parts_of_table, visible_entries
+from scalenet.io.network_files import NETWORK_FORMATS
+from scalenet.io.sources import TABLE_FORMATS
 
-GRAPH_FORMATS = (".npz", ".graphml", ".gml")
-_FORMATS = (*GRAPH_FORMATS, *TABLE_FORMATS, ".json", ".cites", ".content", ".edges", ".edgelist")
+_FORMATS = (
+    *(*NETWORK_FORMATS, *TABLE_FORMATS, ".npz", ".mtx", ".zip"),
+    *(".cites", ".content", ".edges", ".edgelist"),
+)
 _ROLES = {
     "edges": "edge|link|cites",
     "tokens": "token",
-    "nodes": "node|vert|label|target|content",
+    "labels": "label|target|class(?!if)",
+    "nodes": "node|vert|content",
+    "features": "feat|attr",
 }
 
 
 def find_files(folder: Path) -> dict[str, Path]:
     """Files by role, told by their names. The edges may also be the one file that is left."""
     found: dict[str, list[Path]] = {}
-    for path in sorted(folder.iterdir()):
+    for path in visible_entries(folder):
         name = path.name.lower()
-        if file_format(path) not in _FORMATS or name.startswith((".", "~", "readme", "licen")):
+        known = parts_of_table(path) if path.is_dir() else named_format(path) in _FORMATS
+        if not known or name.startswith(("readme", "licen")):
             continue
         role = next((role for role, words in _ROLES.items() if re.search(words, name)), "other")
-        if file_format(path) != ".json" or role == "tokens":
-            found.setdefault(role, []).append(path)
-    found.setdefault("edges", found.pop("other", []))
+        # JSON and zips beside the tables are mostly something else, or the same again.
+        aside = named_format(path) == ".zip" or (named_format(path) == ".json" and role != "tokens")
+        found.setdefault("spare" if aside else role, []).append(path)
+    others, spare = found.pop("other", []), found.pop("spare", [])
+    found.setdefault("edges", others or spare)
+    features = found.pop("features", None)
+    if "nodes" not in found and (table := features or found.pop("labels", None)):
+        found["nodes"] = table
     for role, paths in found.items():
         if len(paths) != 1:
             choice = " or ".join(path.name for path in paths) or "no file"
             raise InputError(
-                f"In the folder {folder}, the {role} could be {choice}. "
+                f"In the folder {folder.name or folder}, the {role} could be {choice}. "
                 "Give the edge file itself, and the node table with --nodes."
             )
     return {role: paths[0] for role, paths in found.items()}

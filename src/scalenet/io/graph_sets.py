@@ -9,8 +9,10 @@ from typing import Any
 
 from scalenet.errors import InputError, unknown_name
 from scalenet.graph_set import GraphSet
-from scalenet.io.download import Remote, cache_folder, fetch
+from scalenet.io.atomic import user_path
+from scalenet.io.download import Remote, cache_folder, fetched
 from scalenet.io.grouped import read_grouped
+from scalenet.io.limits import within_memory
 from scalenet.io.tu import holds_tu_set, read_tu
 from scalenet.settings.reading import GroupSettings, ReadSettings
 
@@ -31,7 +33,7 @@ def is_graph_set(data: Any) -> bool:
     """Whether `data` is a graph set whatever the options: a TU set's name, folder or zip."""
     if not isinstance(data, str | PathLike):
         return isinstance(data, GraphSet)
-    return tu_name(data) is not None or holds_tu_set(Path(data).expanduser())
+    return tu_name(data) is not None or holds_tu_set(user_path(data))
 
 
 def names_graph_set(data: Any, options: Mapping[str, Any]) -> bool:
@@ -65,8 +67,9 @@ def read_set_for_prediction(data: Any, **options: Any) -> GraphSet:
     return data if isinstance(data, GraphSet) else _read(data, options, lenient=True)
 
 
+@within_memory()
 def _read(data: Any, options: dict[str, Any], lenient: bool) -> GraphSet:
-    tables = {role: options.pop(role, None) for role in ("nodes", "graphs")}
+    tables = {role: options.pop(role, None) for role in ("nodes", "graphs", "labels")}
     column = GroupSettings.parse(graph=options.pop("graph", None)).graph
     settings = ReadSettings.parse(**options)
     reading = settings.portable() | ({"graph": column} if column else {})
@@ -82,6 +85,8 @@ def _read(data: Any, options: dict[str, Any], lenient: bool) -> GraphSet:
             "This is no TU set. To read tables as many graphs, name the column that says which "
             "graph a row belongs to with --graph (graph=)."
         )
+    if tables.pop("labels") is not None:
+        raise InputError("The labels of whole graphs go in the table that --graphs names.")
     if settings.tokens or settings.edge_header is False or settings.node_header is False:
         raise InputError("Tables with a graph column need header rows, and take no --tokens.")
     return _read_with(read_grouped({"edges": data, **tables}, column, settings, lenient), reading)
@@ -103,7 +108,7 @@ def tu_name(data: str | PathLike[str]) -> str | None:
 
 def _read_tu_set(data: str | PathLike[str], settings: ReadSettings) -> GraphSet:
     if (name := tu_name(data)) is None:
-        return read_tu(Path(data).expanduser(), settings)
+        return read_tu(user_path(data), settings)
     if Path(data).exists():
         raise InputError(
             f"{data!r} is both a dataset's name and a path here. Write ./{data} for the path, "
@@ -114,11 +119,5 @@ def _read_tu_set(data: str | PathLike[str], settings: ReadSettings) -> GraphSet:
     folder = cache_folder(name.lower())
     if holds_tu_set(folder):
         return replace(read_tu(folder, settings), name=folder.name)
-    cached = (folder / f"{name}.zip").exists()
-    archive = fetch(folder.name, Remote(f"{TU_ADDRESS}/{name}.zip"))
-    try:
+    with fetched(folder.name, Remote(f"{TU_ADDRESS}/{name}.zip")) as [archive]:
         return replace(read_tu(archive, settings), name=folder.name)
-    except InputError:
-        if not cached:
-            archive.unlink()  # With no checksum to go by, reading it is the check of a download.
-        raise

@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 
 from scalenet.errors import InputError
-from scalenet.graph import Graph, Indices, as_text
+from scalenet.graph import Graph, Indices, as_key, as_text
 from scalenet.graph_set import GraphSet, offsets_of
 from scalenet.io.adjacency import build_adjacency
-from scalenet.io.edges import plain_ids, read_edges
-from scalenet.io.labels import read_labels, read_split
-from scalenet.io.nodes import Nodes, describe_nodes, id_column, identify_nodes
-from scalenet.io.table import Table, read_table
-from scalenet.io.values import among
+from scalenet.io.describe import with_columns
+from scalenet.io.edges import read_edges
+from scalenet.io.labels import read_labels
+from scalenet.io.nodes import Nodes, id_column, identify_nodes
+from scalenet.io.sources import read_table
+from scalenet.io.splits import read_split, split_columns
+from scalenet.io.table import Table
+from scalenet.io.values import among, distinct_by_key
 from scalenet.settings.reading import ReadSettings
 
 
@@ -27,7 +30,7 @@ def read_grouped(
     """
     if column.isdecimal() or column == "last":
         raise InputError("Give the graph column by its name, which holds for every table.")
-    tables = {role: read_table(s, role=role) for role, s in sources.items() if s is not None}
+    tables = {r: read_table(s, r, settings.encoding) for r, s in sources.items() if s is not None}
     for role, table in tables.items():
         # Graphs need no edges, if there is a table of their nodes.
         if not len(table.frame) and not (role == "edges" and "nodes" in tables):
@@ -38,13 +41,15 @@ def read_grouped(
         for role, table in tables.items()
         if role != "edges" or local or "nodes" not in tables
     }
-    not_features = (column, settings.label, settings.split_column)
+    splits = ((table, table.find(settings.split_column or "")) for table in tables.values())
+    masks = [mask for table, name in splits if name for mask in split_columns(table, name)]
+    not_features = (column, settings.label, settings.split_column, *masks)
     # A label called `target` may share its name with the column where each edge ends.
     elsewhere = [table for role, table in tables.items() if role != "edges"]
     own = (it for it in not_features[1:] if it and not any(table.find(it) for table in elsewhere))
     edge_table = _without(tables["edges"], column, *own)
     edges = read_edges(edge_table, settings, None)
-    ends = [as_text(edges.ids)[end] for end in edges.ends]
+    ends = [as_key(edges.ids)[end] for end in edges.ends]
     if local:
         ends = [_within(end, owners["edges"]) for end in ends]
 
@@ -52,8 +57,10 @@ def read_grouped(
     if "nodes" in tables:
         table = _without(tables["nodes"], *not_features)
         name = table.column(settings.id) if settings.id else None
-        name = name or id_column(table, ReadSettings(), as_text(edges.ids))
-        names = as_text(table.index if name is None else table.filled(name, "id"))
+        name = name or id_column(table, ReadSettings(), as_key(edges.ids))
+        if name is None and table.index is None:
+            raise InputError(f"{table.name} has no id column.")
+        names = as_key(table.index if name is None else table.filled(name, "id"))
         names = _within(names, owners["nodes"]) if local else names
         _agree(tables["nodes"], names, str(owners["nodes"].name), "node")
         nodes = _identified(table, name, names, ends)
@@ -64,14 +71,15 @@ def read_grouped(
 
     positions = [node_ids.get_indexer(end) for end in ends]
     _check_edges(edge_table, ends, positions, offsets, ids)
-    adjacency, notes = build_adjacency(len(node_ids), tuple(positions), edges.weights, settings)
+    oriented = settings.model_copy(update={"undirected": settings.undirected or edges.undirected})
+    adjacency, notes = build_adjacency(len(node_ids), tuple(positions), edges.weights, oriented)
     columns = pd.DataFrame(index=pd.RangeIndex(len(node_ids)))
     union = Graph(adjacency, node_ids, columns, notes=(*edges.notes, *notes))
     if nodes is not None:
         ignored = tuple(name for name in settings.ignore if name not in not_features)
-        unread = {"label": None, "split_column": None, "ignore": ignored}
-        union = describe_nodes(union, nodes, settings.model_copy(update=unread), lenient)
-    graphs = GraphSet(union, offsets, ids, notes=union.notes)
+        union = with_columns(union, nodes, settings.model_copy(update={"ignore": ignored}), lenient)
+    about_graphs = tables["graphs"].notes if "graphs" in tables else ()
+    graphs = GraphSet(union, offsets, ids, notes=(*union.notes, *about_graphs))
     by_priority = [(tables[r], owners[r]) for r in ("graphs", "nodes", "edges") if r in owners]
     if "graphs" in owners:
         graphs = _noting_strangers(graphs, tables["graphs"], owners["graphs"])
@@ -84,7 +92,7 @@ def _without(table: Table, *names: str | None) -> Table:
 
 
 def _within(nodes: pd.Index, graphs: pd.Series) -> pd.Index:
-    return nodes + " in graph " + as_text(graphs)
+    return nodes + " in graph " + as_key(graphs)
 
 
 def _identified(table: Table, name: str | None, names: pd.Index, ends: list[pd.Index]) -> Nodes:
@@ -96,8 +104,7 @@ def _identified(table: Table, name: str | None, names: pd.Index, ends: list[pd.I
 def _arrange(membership: pd.Series) -> tuple[pd.Index, pd.Index, Indices]:
     """From each node's graph: the graphs as they first appear, their nodes, and the offsets."""
     membership = membership[~membership.index.duplicated()]
-    owners, _ = as_text(membership).factorize()
-    ids = plain_ids(membership.iloc[np.unique(owners, return_index=True)[1]])
+    owners, ids = distinct_by_key(membership)
     return ids, membership.index[np.argsort(owners, kind="stable")], offsets_of(np.bincount(owners))
 
 
@@ -121,7 +128,7 @@ def _check_edges(
 def _agree(table: Table, keys: pd.Index, name: str, what: str) -> Indices:
     """The first row of each key with a value under `name`. A key's other rows must not differ."""
     cells = table.frame[name]
-    values = as_text(cells.astype("str") if cells.dtype.kind == "O" else cells)  # lists too
+    values = as_key(cells.astype("str") if cells.dtype.kind == "O" else cells)  # lists too
     rows = np.flatnonzero(values.notna())
     groups, _ = keys[rows].factorize()
     firsts = rows[np.unique(groups, return_index=True)[1]]
@@ -136,8 +143,8 @@ def _agree(table: Table, keys: pd.Index, name: str, what: str) -> Indices:
 
 
 def _noting_strangers(graphs: GraphSet, table: Table, owners: pd.Series) -> GraphSet:
-    listed = as_text(owners).unique()
-    strangers = listed[~among(listed, as_text(graphs.ids))]
+    listed = as_key(owners).unique()
+    strangers = listed[~among(listed, as_key(graphs.ids))]
     if not len(strangers):
         return graphs
     if 2 * (len(listed) - len(strangers)) < min(len(listed), graphs.n_graphs):
@@ -153,16 +160,18 @@ def _labelled(
     graphs: GraphSet, tables: list[tuple[Table, pd.Series]], settings: ReadSettings, lenient: bool
 ) -> GraphSet:
     def by_graph(wanted: str) -> tuple[Table, str, Indices]:
-        """A row for each graph with a value, from the first table that has the column."""
+        """A row for each graph, from the first table that has the column."""
         table, owners = next((pair for pair in tables if pair[0].find(wanted)), tables[0])
-        name, keys = table.column(wanted), as_text(owners)
-        rows = _agree(table, keys, name, "graph")
-        found = keys[rows].get_indexer(as_text(graphs.ids))
+        name, keys = table.column(wanted), as_key(owners)
+        # A graph without a value keeps a row too, since a gap says how such graphs are marked.
+        rows = np.r_[_agree(table, keys, name, "graph"), np.flatnonzero(~keys.duplicated())]
+        rows = rows[~keys[rows].duplicated()]
+        found = keys[rows].get_indexer(as_key(graphs.ids))
         return replace(table, frame=table.frame.iloc[rows]), name, found
 
     if settings.label and (not lenient or any(t.find(settings.label) for t, _ in tables)):
         table, name, rows = by_graph(settings.label)
-        column = read_labels(table.frame[name], settings.task, lenient)
+        column = read_labels(table.frame[name], settings, lenient)
         labels, notes = column.labels.take(rows, allow_fill=True), (*graphs.notes, *column.notes)
         graphs = replace(graphs, labels=labels, notes=notes, reading=column.reading)
     if settings.split_column and not lenient:

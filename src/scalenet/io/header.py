@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from scalenet.io.delimited import COMMENT, PREAMBLE_ROWS
-from scalenet.io.values import GAP_WORDS, parse_numbers
+from scalenet.io.grid import COMMENT, PREAMBLE_ROWS
+from scalenet.io.values import GAP_WORDS, parse_dates, parse_numbers
 
 Row: TypeAlias = list[str]
 """Trimmed cells, with "" for an empty one."""
@@ -21,6 +21,11 @@ _TELLING_COLUMNS = 40
 def name_key(name: str) -> str:
     """`Node ID`, `node_id` and `#nodeId` are one name."""
     return re.sub(r"[\W_]", "", name).lower() or name
+
+
+def name_words(name: str) -> str:
+    """`fromUser`, `from_user` and `FROM USER` are all `from user`."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
 
 
 class Opening:
@@ -55,7 +60,8 @@ class Opening:
 
     def names(self, k: int) -> Row:
         first, *rest = self.rows[k]
-        return [(COMMENT.sub("", first, count=1) if first[1:] else first).strip(), *rest]
+        mark = COMMENT.match(first) if first[1:] else None
+        return [first[mark.end() if mark else 0 :].strip(), *rest]
 
     def recurs(self, values: Collection[str], places: Sequence[int], below: int) -> bool:
         """Whether any of the values is found again in these columns, below the given row."""
@@ -67,11 +73,12 @@ class Opening:
         return [row[place] for row in self.rows[self.first + 1 :] if row[place]]
 
     def words_head_numbers(self) -> bool:
-        """Whether some column is all numbers but for a word in the first row."""
+        """Whether some column is all numbers, or all dates, but for a word in the first row."""
         for place, cell in enumerate(self.rows[self.first][:_TELLING_COLUMNS]):
             body = [value for value in self.below_first(place) if value.lower() not in GAP_WORDS]
-            if cell.lower() not in GAP_WORDS and not are_numbers([cell]) and are_numbers(body):
-                return True
+            for are_values in (are_numbers, are_dates) if cell.lower() not in GAP_WORDS else ():
+                if are_values(body) and not are_values([cell]):
+                    return True
         return False
 
     def repeats_first(self) -> bool:
@@ -94,6 +101,15 @@ def _is_comment(row: Row) -> bool:
 def are_numbers(cells: Row) -> bool:
     parsed = parse_numbers(pd.Series(cells, dtype="str"))
     return bool(cells) and parsed.spelling != "boolean" and not pd.isna(parsed.values).any()
+
+
+def are_dates(cells: Row) -> bool:
+    """Or times of day."""
+    if all(re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell) for cell in cells):
+        return bool(cells)
+    # Most columns are dismissed without the cost of parsing.
+    dated = all(re.search(r"\d[-/., ]+\w", cell) for cell in cells)
+    return dated and not pd.isna(parse_dates(pd.Series(cells, dtype="str")).values).any()
 
 
 HeaderRule: TypeAlias = Callable[[Opening], tuple[int, bool]]

@@ -1,4 +1,4 @@
-"""The label column, the task that it sets, and the split column."""
+"""The label column, and the task that it sets."""
 
 from typing import NamedTuple
 
@@ -6,20 +6,14 @@ import numpy as np
 import pandas as pd
 
 from scalenet.errors import InputError
-from scalenet.graph import Split, as_text
-from scalenet.io.edges import plain_ids
+from scalenet.graph import as_key, as_text
 from scalenet.io.label_lists import as_tuple, likeliest_separator, parts_of, parts_recur
 from scalenet.io.limits import check_limit
+from scalenet.io.markers import check_no_marker, without_markers
 from scalenet.io.quantities import is_quantity
-from scalenet.io.table import Table
-from scalenet.io.values import ZERO_PADDED, Parsed, parse_numbers
+from scalenet.io.values import ZERO_PADDED, Parsed, parse_numbers, plain_ids
+from scalenet.settings.reading import ReadSettings
 from scalenet.settings.task import Task
-
-_PARTS = {
-    **dict.fromkeys(("train", "training"), 0),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), 1),
-    **dict.fromkeys(("test", "testing"), 2),
-}
 
 
 class LabelColumn(NamedTuple):
@@ -32,9 +26,10 @@ class LabelColumn(NamedTuple):
         return {} if self.task == "classification" else {"task": self.task}
 
 
-def read_labels(cells: pd.Series, task: Task | None, lenient: bool = False) -> LabelColumn:
+def read_labels(cells: pd.Series, settings: ReadSettings, lenient: bool = False) -> LabelColumn:
     """Without a `task`, the values tell it. If `lenient`, they are not held against it."""
-    name, taken = str(cells.name), task or "classification"
+    name, task = str(cells.name), settings.task
+    taken, cells = task or "classification", without_markers(cells, settings.unlabelled)
     told = not (task or lenient)
     lists, written = _as_lists(cells), pd.api.types.is_string_dtype(cells.dropna())
     # Text such as [0, 10] may be a class, so it has to show that it is a list.
@@ -56,6 +51,8 @@ def read_labels(cells: pd.Series, task: Task | None, lenient: bool = False) -> L
             labels = labels if told and (numbers.values % 1 == 0).all() else converted
         elif taken == "classification" and not lenient:
             _check_classes(name, labels)
+        if taken != "regression" and not lenient:
+            check_no_marker(name, labels, settings.unlabelled)
     notes = lookalike_notes(labels) if taken == "classification" else []
     if taken == "multilabel" and labels.isna().any() and not lenient:
         none = "[]" if lists is not None else (likeliest_separator(labels.categories) or "").strip()
@@ -91,7 +88,7 @@ def _as_lists(cells: pd.Series) -> pd.Categorical | None:
 
 def _distinct(cells: pd.Series) -> tuple[pd.Categorical, Parsed]:
     """Values keep their type. Their order depends on their text alone, numbers by value."""
-    codes, texts = as_text(cells).factorize()
+    codes, texts = as_key(cells).factorize()
     firsts = np.unique(codes, return_index=True)[1][-len(texts) :] if len(texts) else codes[:0]
     values = plain_ids(cells.iloc[firsts])
     if values.dtype.kind == "f" and (abs(values) < 2**53).all() and (values % 1 == 0).all():
@@ -133,7 +130,8 @@ def _as_numbers(
     if wrong.any() and not lenient:
         raise InputError(
             f"The label {name!r} has the value {str(labels.categories[wrong][0])!r}, which is no "
-            "number. Take off any unit, leave a gap empty, or give --task classification."
+            "number. Take off any unit, name a marker with --unlabelled, or give "
+            "--task classification."
         )
     return pd.Categorical(np.append(np.where(wrong, np.nan, numbers.values), np.nan)[labels.codes])
 
@@ -156,17 +154,3 @@ def lookalike_notes(labels: pd.Categorical) -> list[str]:
         f"The classes {' and '.join(map(repr, texts[plain == key]))} look alike but stay apart."
         for key in plain[plain.duplicated()].unique()[:5]
     ]
-
-
-def read_split(table: Table, name: str, rows: np.ndarray, labels: pd.Categorical | None) -> Split:
-    """Node i is in row `rows[i]`, or -1. Only a test node may be in a part without a label."""
-    cells = as_text(table.frame[name])
-    parts = cells.str.strip().str.lower().map(_PARTS).to_numpy(np.float64)
-    if (unknown := np.isnan(parts) & cells.notna()).any():
-        raise InputError(
-            f"{table.where(unknown.argmax())} has {cells[unknown.argmax()]!r} under {name!r}. "
-            "A split column holds train, val, test or nothing."
-        )
-    parts = np.append(parts, np.nan)[rows]
-    labelled = True if labels is None else ~labels.isna()
-    return Split.from_masks((parts == 0) & labelled, (parts == 1) & labelled, parts == 2)

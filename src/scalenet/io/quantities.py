@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from scalenet.io.header import name_words
+
 _FEWEST_VALUES = 20
 _SMOOTH = 0.55
 _CLASS_NAME = re.compile(r"(^| )(id|code|zip|zipcode|postcode|class|category|type|group)s?$")
@@ -26,7 +28,7 @@ def is_quantity(values: np.ndarray, counts: np.ndarray, name: str) -> bool:
     Numbers that repeat are a quantity only if there are many, and the name says so or values that
     are close are about as frequent. Classes numbered from the commonest down have that shape too.
     """
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
+    words = name_words(name)
     if _CLASS_NAME.search(words):
         return False
     # Without the commonest value, since most claims or sales are often 0.

@@ -1,33 +1,24 @@
-"""A table from a file or a data frame, which knows the user's names and row numbers."""
+"""A table that knows the user's names and row numbers."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import reduce
-from os import PathLike
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
 
-from scalenet.errors import InputError, unknown_name
-from scalenet.graph import as_text
-from scalenet.io.delimited import read_delimited, too_many_cells
-from scalenet.io.files import check_file, file_format, opened_archive
-from scalenet.io.header import HeaderRule, Opening
+from scalenet.errors import InputError, listed, unknown_name
+from scalenet.io.grid import Grid, too_many_cells
+from scalenet.io.header import HeaderRule, Opening, name_key
 from scalenet.io.limits import check_limit
 from scalenet.io.values import parse_numbers
 
 UNNAMED = "Unnamed: "
 """How a column without a name is called, here as in pandas."""
-PARQUET = (".parquet", ".pq")
-WORKBOOKS = (".xlsx", ".xlsm")
-_OTHER_FORMATS = (".json", ".html", ".xml", ".gexf", ".mtx", ".npy", ".xls", ".ods", ".zip", ".xz")
-TABLE_FORMATS = (".csv", ".tsv", ".txt", ".tab", ".dat", *PARQUET, *WORKBOOKS)
+_FIRST_NAMES = ("id", "node", "nodeid", "name", "source", "src", "from")
 
 
 @dataclass(frozen=True)
@@ -60,6 +51,11 @@ class Table:
         """As `find`, but a column that is not there is an error."""
         if (found := self.find(name)) is not None:
             return found
+        if len(same := [n for n in self.frame.columns if n.rpartition(" (")[0] == name]) > 1:
+            raise InputError(
+                f"{self.name} has {len(same)} columns called {name!r}. Choose one by its place, "
+                f"as in {listed(same)}."
+            )
         if self.has_names and len(self.frame.columns):
             raise unknown_name("column", name, self.frame.columns)
         raise InputError(
@@ -94,96 +90,34 @@ class Table:
         return replace(self, frame=self.frame[rows], index=index)
 
 
-def read_table(source: Any, header: bool | HeaderRule = True, role: str = "data") -> Table:
-    """Read delimited text, Parquet, a workbook or a data frame.
-
-    `role` names a data frame in messages. Of a workbook, the sheet of that name is read, else the
-    largest.
-    """
-    return name_columns(read_cells(source, role), header)
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Text cells whose header, if there is one, has not been found yet."""
-
-    cells: pa.Table
-    name: str
-    notes: tuple[str, ...] = ()
-
-
-def read_cells(source: Any, role: str) -> Table | Grid:
-    if isinstance(source, pd.Series):
-        source = source.to_frame()
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source, f"the {role} frame")
-    if not isinstance(source, str | PathLike):
-        raise InputError(f"The {role} must be a file or a data frame, not {type(source).__name__}.")
-    path = Path(source).expanduser()
-    check_file(path)
-    if file_format(path) in PARQUET:
-        return _read_parquet(path)
-    if file_format(path) in WORKBOOKS:
-        return _read_workbook(path, role)
-    if file_format(path) in (".pkl", ".pickle", ".gpickle", ".pt", ".pth"):
-        raise InputError(f"{path.name} is a pickle, which can run code. Save it as CSV or Parquet.")
-    if file_format(path) in _OTHER_FORMATS:
-        raise InputError(f"{path.name} cannot be read as a table. Save it as CSV, Parquet or xlsx.")
-    return Grid(read_delimited(path), path.name)
-
-
-def _read_parquet(path: Path) -> Table:
-    try:
-        with pq.ParquetFile(path) as file:
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            check_limit("bytes once unpacked", sum(g.total_byte_size for g in groups), path.name)
-            check_limit("rows", file.metadata.num_rows, path.name)
-            # As floats, 19-digit integers with gaps would lose digits.
-            frame = file.read().to_pandas(integer_object_nulls=True)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path.name} is not a whole Parquet file: {error}") from None
-    table = from_frame(frame, path.name)
-    return replace(table, frame=table.frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
-
-
-def _read_workbook(path: Path, role: str) -> Grid:
-    try:
-        with opened_archive(path), CalamineWorkbook.from_path(path) as book:
-            names = book.sheet_names
-            candidates = [name for name in names if name.lower() == role] or names
-            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates)
-            sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-            rows = sheet.to_python(skip_empty_area=False)
-    except CalamineError as error:
-        raise InputError(f"{path.name} is not a whole workbook: {error}") from None
-    if not rows:
-        raise InputError(f"{path.name} is empty.")
-    texts = (as_text(np.array(cells, object)).str.strip() for cells in zip(*rows, strict=True))
-    cells = {str(k): pa.array(t.where(t != ""), pa.large_string()) for k, t in enumerate(texts)}
-    notes = (f"{path.name}: read the sheet {sheet.name!r}.",) if len(names) > 1 else ()
-    return Grid(pa.table(cells), path.name, notes)
-
-
 def from_frame(frame: pd.DataFrame, name: str) -> Table:
     """Rows are called by their position, as `iloc` counts them."""
     check_limit("columns", frame.shape[1], name)
     index: pd.Index | None = frame.index
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame, index = frame.reset_index(allow_duplicates=True), None
-    frame = frame.set_axis(_checked_names([str(n).strip() for n in frame.columns], name), axis=1)
+    frame, copies = _with_distinct_names(frame, [str(it).strip() for it in frame.columns])
     frame = frame.reset_index(drop=True)
     for column, dtype in frame.dtypes.items():
         if dtype.kind in "OU" and (blank := frame[column].isin([""])).any():
             frame[column] = frame[column].mask(blank)
-    return Table(frame, name, index=index)
+    return Table(frame, name, index=index, taken=copies)
 
 
-def _checked_names(names: list[str], table: str) -> list[str]:
+def _with_distinct_names(
+    frame: pd.DataFrame, names: list[str]
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Columns of one name get their places, as in `id (3)`. Also which are mere copies."""
     names = [name or f"{UNNAMED}{place}" for place, name in enumerate(names)]
-    for name, count in Counter(names).most_common(1):
-        if count > 1:
-            raise InputError(f"{table} has {count} columns called {name!r}. Rename them.")
-    return names
+    copies: list[str] = []
+    while repeated := [name for name, count in Counter(names).items() if count > 1]:
+        places = [place for place, name in enumerate(names) if name == repeated[0]]
+        # A join leaves copies, which are as good as one column.
+        same = all(frame.iloc[:, places[0]].equals(frame.iloc[:, place]) for place in places[1:])
+        for place in places[same:]:
+            names[place] += f" ({place + 1})"
+            copies += [names[place]] * same
+    return frame.set_axis(names, axis=1), tuple(copies)
 
 
 def name_columns(grid: Table | Grid, header: bool | HeaderRule) -> Table:
@@ -201,17 +135,28 @@ def name_columns(grid: Table | Grid, header: bool | HeaderRule) -> Table:
         used = list(range(used[0], used[-1] + 1))
     body, names = body.select(used), [names[place] for place in used]
     rows = pd.RangeIndex(start + has_names + 1, grid.cells.num_rows + 1)
+    notes = list(grid.notes)
     if has_names and not names[-1]:
-        raise too_many_cells(f"Row {rows[_valid(body.columns[-1]).argmax()]} of {grid.name}")
+        if not (grid.may_name_rows and _has_row_names(body, names)):
+            raise too_many_cells(f"Row {rows[_valid(body.columns[-1]).argmax()]} of {grid.name}")
+        names = ["", *names[:-1]]
+        notes.append(f"{grid.name}: the header is one name short, so rows start with their names.")
     kept = _rows_of_data(body, names if has_names else None)
     if not kept.all():
         body, rows = body.filter(kept), rows[kept]
-    names = _checked_names(names, grid.name) if has_names else [*map(str, range(1, len(used) + 1))]
-    notes = list(grid.notes)
     if opening.candidates[0] < start:
         notes.append(f"{grid.name}: skipped the title above row {start + 1}.")
-    frame = body.rename_columns(names).to_pandas().set_axis(rows)
-    return Table(frame, grid.name, has_names, notes=tuple(notes))
+    names = names if has_names else [*map(str, range(1, len(used) + 1))]
+    frame, copies = _with_distinct_names(body.to_pandas().set_axis(rows), names)
+    return Table(frame, grid.name, has_names, taken=copies, notes=tuple(notes))
+
+
+def _has_row_names(body: pa.Table, names: list[str]) -> bool:
+    """Whether the header lacks its first name, as R writes it, rather than its last."""
+    first = body[0].drop_null().to_pandas()
+    numbered = first.str.isdecimal().all() and first.astype(float).is_monotonic_increasing
+    whole = all(names[:-1]) and len(first) <= 2 * pc.count(body.columns[-1]).as_py()
+    return bool(whole and first.is_unique and (numbered or name_key(names[0]) not in _FIRST_NAMES))
 
 
 def _valid(column: pa.ChunkedArray) -> np.ndarray:

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
-from scalenet.graph import as_text
+from scalenet.graph import as_key, as_text
 
 GAP_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", "\\n", "<na>"}
+    | {"unknown", "undefined", "not available", "not known", "tbd"}
     | {"-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "#n/a", "#div/0!", "#value!", "#ref!"}
 )
 """Gaps among numbers and dates. Among ids, labels and categories they are ordinary values."""
@@ -35,6 +36,10 @@ class Parsed:
     """The decimal mark, "boolean", or the format of the dates."""
     ambiguous: bool = False
     """Another spelling reads as many cells, with other values."""
+
+    @property
+    def has_fractions(self) -> bool:
+        return bool((abs(np.modf(self.values)[0]) > 0).any())
 
     def __getitem__(self, rows: np.ndarray) -> "Parsed":
         return Parsed(self.values[rows], self.unreadable[rows], self.spelling, self.ambiguous)
@@ -74,6 +79,12 @@ def _with_decimal_mark(words: pd.Series, mark: str) -> np.ndarray:
     return np.asarray(numbers.to_numpy(zero_copy_only=False))
 
 
+def are_gaps(words: pd.Series) -> bool:
+    """Whether cells that are no numbers are one or two words, as for "refused", in any language."""
+    distinct = as_text(words).unique()
+    return len(distinct) <= 2 and not distinct.str.contains(r"\d").any()
+
+
 def parse_dates(cells: pd.Series, prefer: str = _ISO) -> Parsed:
     """Days since 1970. One format holds for a whole column; `prefer` settles 01/02/2024."""
     codes, words = _distinct_words(cells)
@@ -99,6 +110,22 @@ def among(texts: pd.Index, others: pd.Index) -> np.ndarray:
     """`texts.isin(others)`, which in pandas takes a Python step for each of the others."""
     values, wanted = (pa.array(index.array, pa.large_string()) for index in (texts, others))
     return np.asarray(pc.is_in(values, wanted).to_numpy(zero_copy_only=False))
+
+
+def plain_ids(ids: pd.Index | pd.Series) -> pd.Index:
+    """Ids in a plain type: integers stay integers, whatever pandas kept them in."""
+    if not isinstance(ids.dtype, pd.StringDtype) and ids.dtype != np.int64:
+        return pd.Index(ids.tolist(), tupleize_cols=False)
+    return pd.Index(ids).rename(None)
+
+
+def distinct_by_key(values: pd.Index | pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Each value's code, -1 for a gap, and the distinct values as each was first spelt."""
+    codes, distinct = values.factorize()
+    if (keys := as_key(distinct)).equals(distinct) or keys.is_unique:
+        return codes, plain_ids(distinct)
+    merged, _ = keys.factorize()
+    return np.append(merged, -1)[codes], plain_ids(distinct[~keys.duplicated()])
 
 
 def _distinct_words(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:

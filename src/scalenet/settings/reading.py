@@ -3,7 +3,7 @@
 from os import PathLike, fspath
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from scalenet.settings.base import Options
 from scalenet.settings.task import Task
@@ -15,7 +15,15 @@ def _column_name(value: Any) -> Any:
 
 
 def _column_names(value: Any) -> Any:
-    return (value,) if isinstance(value, str | int) else value
+    return (value,) if isinstance(value, str | int | float) else value
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        b"-".decode(name, "ignore")
+    except (LookupError, UnicodeError):
+        raise ValueError("is no encoding, as utf-8, cp1252, cp1251 or gbk are") from None
+    return name
 
 
 def _path(value: Any) -> Any:
@@ -25,6 +33,9 @@ def _path(value: Any) -> Any:
 Column = Annotated[str, BeforeValidator(_column_name)]
 Columns = Annotated[tuple[Column, ...], BeforeValidator(_column_names)]
 File = Annotated[str, BeforeValidator(_path)]
+Cells = Annotated[tuple[Annotated[str, BeforeValidator(str)], ...], BeforeValidator(_column_names)]
+TABLES = ("nodes", "labels", "tokens")
+"""The options that name a file, or in Python hold its contents."""
 
 
 class ReadSettings(Options):
@@ -32,18 +43,22 @@ class ReadSettings(Options):
 
     nodes: File | None = None
     """The node table: a row a node, with its id, label and features."""
+    labels: File | None = None
+    """A table of id and label, and perhaps a split, if the labels are not in the node table."""
     label: Column | None = None
     """The column to predict. An empty cell is a node to predict."""
+    unlabelled: Cells | None = None
+    """Labels that mark a node to predict, such as NA or unknown. "" says that there are none."""
     task: Task | None = None
     """One class a row, several labels or a number. By default the label's values tell."""
     split_column: Column | None = None
-    """The column that holds train, val or test."""
+    """The column that holds train, val or test, or one of three masks such as train_mask."""
     id: Column | None = None
     """The node table's id column. By default it is found by its name or its values."""
     source: Column | None = None
-    """The column where each edge starts. By default it is found by name, else the first."""
+    """The column where each edge starts. By default it is found by its name or its values."""
     target: Column | None = None
-    """The column where each edge ends. By default it is found by name, else the second."""
+    """The column where each edge ends. By default it is found by its name or its values."""
     weight: Column | None = None
     """The column of edge weights. Without it every edge counts as 1."""
     use: Columns | None = None
@@ -62,6 +77,8 @@ class ReadSettings(Options):
     """Whether the edge table's first row holds names. By default its values decide."""
     node_header: bool | None = None
     """Whether the node table's first row holds names. By default its values decide."""
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    """The encoding of text files, such as cp1251. By default their bytes tell."""
 
     @model_validator(mode="after")
     def _check_roles(self) -> Self:
@@ -71,7 +88,7 @@ class ReadSettings(Options):
 
     def portable(self) -> dict[str, Any]:
         """The options that hold for other files of the same layout, as plain JSON values."""
-        return self.model_dump(mode="json", exclude_defaults=True, exclude={"nodes", "tokens"})
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={*TABLES})
 
 
 class GroupSettings(Options):

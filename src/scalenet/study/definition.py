@@ -11,11 +11,11 @@ from scalenet.io.datasets import DATASETS
 from scalenet.io.download import cache_folder
 from scalenet.runs.store import PACKAGE
 from scalenet.settings.base import Options
-from scalenet.settings.reading import GroupSettings, ReadSettings
+from scalenet.settings.reading import TABLES, GroupSettings, ReadSettings
 from scalenet.settings.study import Dataset, Study
 
 READING_OPTIONS = (*ReadSettings.model_fields, *GroupSettings.model_fields)
-FILE_OPTIONS = ("nodes", "tokens", "graphs")
+FILE_OPTIONS = (*TABLES, "graphs")
 BUNDLED = {file.stem: file for file in sorted((PACKAGE / "paper" / "bundled").glob("*.toml"))}
 
 

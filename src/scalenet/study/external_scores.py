@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from scalenet.errors import InputError, unknown_name
 from scalenet.graph import as_text
-from scalenet.io.table import Table, read_table
+from scalenet.io.sources import read_table
+from scalenet.io.table import Table
 from scalenet.settings.study import Arm, Dataset, Study
 from scalenet.settings.task import is_share
 from scalenet.study.records import RunRecord

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scalenet.graph import as_text
+from scalenet.graph import as_key, as_text, positions_in
 from scalenet.tasks.metrics import Array
 from scalenet.tasks.target import Target
 
@@ -34,6 +34,6 @@ class Categories(Target):
 
 def followed_by(known: list[Any], values: pd.Index) -> list[Any]:
     """Then the others, each once, in an order that depends on their text, numbers by value."""
-    values = values[~as_text(values).duplicated() & ~as_text(values).isin(as_text(known))]
+    values = values[~as_key(values).duplicated() & (positions_in(known, values) < 0)]
     numbers = pd.to_numeric(texts := as_text(values), errors="coerce").to_numpy(dtype=float)
     return [*known, *values[np.lexsort((texts.to_numpy(), numbers))].tolist()]

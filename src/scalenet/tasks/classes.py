@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from scalenet.errors import InputError
-from scalenet.graph import Indices, as_text
+from scalenet.graph import Indices, positions_in
 from scalenet.settings.task import METRICS, Metric
 from scalenet.tasks import metrics
 from scalenet.tasks.categories import Categories, followed_by
@@ -73,7 +73,7 @@ class Classes(Categories):
 
     def examples(self, labels: pd.Categorical) -> Examples:
         # A gap has the code -1, which picks the appended entry.
-        codes = np.append(self.names.get_indexer(as_text(labels.categories)), -1)[labels.codes]
+        codes = np.append(positions_in(self.names, labels.categories), -1)[labels.codes]
         return Examples(np.flatnonzero(codes >= 0), codes[codes >= 0])
 
     def dense(self, y: Array) -> Raw:

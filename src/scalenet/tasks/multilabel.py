@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from scalenet.errors import InputError
-from scalenet.graph import Indices, as_text
+from scalenet.graph import Indices, as_text, positions_in
 from scalenet.io.label_lists import likeliest_separator, parts_of
 from scalenet.io.limits import check_limit
 from scalenet.settings.task import Metric
@@ -59,7 +59,7 @@ class Labels(Categories):
 
     def examples(self, labels: pd.Categorical) -> Examples:
         parts = self._parts(labels.categories)
-        columns = self.names.get_indexer(as_text(parts))
+        columns = positions_in(self.names, parts)
         cells = np.zeros((len(labels.categories), len(self.values)), bool)
         cells[parts.index[columns >= 0], columns[columns >= 0]] = True
         rows = np.flatnonzero(labels.codes >= 0)
