@@ -6,7 +6,7 @@ from cyclopts import Group, Parameter
 
 from scalenet.settings.base import Options
 
-Data = Annotated[str, Parameter(help="A dataset's name, an edge table, a graph file, or a TU set.")]
+Data = Annotated[str, Parameter(help="A dataset's name, an edge table, a graph file, or a folder.")]
 
 
 def flags(title: str, place: int, about: str = "", *, defaults: bool | None = None) -> Parameter:
