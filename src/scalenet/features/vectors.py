@@ -1,5 +1,6 @@
 """A column with a vector in each cell, as a column for each place."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -50,6 +51,9 @@ def _lists(cells: pd.Series, known: bool) -> pa.Array | None:
         tokens = cells.dtype.pyarrow_dtype.value_type in (pa.string(), pa.large_string())
         return None if tokens else pa.array(cells.array)
     if not isinstance(cells.dtype, pd.StringDtype):
+        return None
+    # A table may have thousands of columns of plain numbers, which one cell gives away.
+    if re.fullmatch(r"[-+]?[\d.]+", str(pa.array(cells.array)[0].as_py()) if len(cells) else ""):
         return None
     first = _bare(cells.iloc[: 10 * _CELLS_TASTED]).dropna()
     if not first[:_CELLS_TASTED].str.replace("...", "", regex=False).str.fullmatch(_VECTOR).all():
