@@ -141,3 +141,20 @@ def test_ids_that_look_like_fractions_are_ends(tmp_path):
     for header in ("", "source,target,weight\n"):
         text = header + "0704.0001,0704.0002,1\n0704.0002,0705.1,2\n"
         assert ("0704.0002", "0705.1") in edges_of(read_graph(write(tmp_path, "e.csv", text)))
+
+
+@pytest.mark.parametrize("with_nodes", [False, True])
+@pytest.mark.parametrize("names", [("start1", "end1"), ("start_pos", "end_pos"), ("from", "to")])
+def test_a_range_after_the_nodes_is_not_an_edge(tmp_path, names, with_nodes):
+    frame, edges = table("gene_a:s,gene_b:t", "g")
+    frame[names[0]], frame[names[1]] = OTHERS["epoch"], OTHERS["epoch"] + OTHERS["item"]
+    assert set(edges_of(read(tmp_path, frame, "g", with_nodes))) == edges
+
+
+@pytest.mark.parametrize("with_nodes", [False, True])
+@pytest.mark.parametrize(
+    "layout", ["from_port:s,to_port:t,tons:money", "to_currency:t,from_currency:s,rate:money"]
+)
+def test_ports_and_currencies_may_be_the_nodes(tmp_path, layout, with_nodes):
+    frame, edges = table(layout, "x")
+    assert set(edges_of(read(tmp_path, frame, "x", with_nodes))) == edges

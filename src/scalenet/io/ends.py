@@ -25,6 +25,7 @@ _MOST_COLUMNS = 24
 _CELLS_TASTED = 200
 _ROWS_COMPARED = 50_000
 _MANY_IDS = 20
+_OPENS_A_RANGE = re.compile(r"(?i)start|from")
 
 
 def end_columns(table: Table, settings: ReadSettings, node_ids: pd.Index | None) -> Pair:
@@ -68,7 +69,9 @@ class _Evidence:
             pair = self.names[found.source], self.names[found.target]
             kinds = {"dates"} if found.is_plain else {"dates", "fractions"}
             if len(self.names) == 2 or (
-                self._allowed(pair) and kinds.isdisjoint(map(self.kind, pair))
+                self._allowed(pair)
+                and kinds.isdisjoint(map(self.kind, pair))
+                and not self._is_range(pair)
             ):
                 ranks.setdefault(pair, (found.rank, found.is_plain))
         if len(ranks) == 1 and (len(self.names) == 2 or next(iter(ranks.values()))[1]):
@@ -105,7 +108,20 @@ class _Evidence:
         return len(self.distinct(name)) >= 0.9 * len(self.rows)
 
     def _may_be_ids(self, name: str) -> bool:
-        return name == self.given or (not is_measure(name) and self.kind(name) in ("whole", "text"))
+        if name == self.given or not is_measure(name):
+            return name == self.given or self.kind(name) in ("whole", "text")
+        # Ports and currencies are the nodes of some graphs.
+        return self.node_ids is not None and self.kind(name) == "text" and self._listed(name)
+
+    def _is_range(self, pair: Pair) -> bool:
+        """As from and to are when they hold years or positions, after the columns of the nodes."""
+        earlier = self.names[: min(*map(self.names.index, pair), _MOST_COLUMNS)]
+        if self.given or len(earlier) < 2 or not _OPENS_A_RANGE.search(pair[0]):
+            return False
+        low, high = (parse_numbers(self.rows[name]).values for name in pair)
+        if not (low < high).any() or (low > high).any() or all(map(self._listed, pair)):
+            return False
+        return any(map(self._shared, combinations(filter(self._may_be_ids, earlier), 2)))
 
     def _leading(self, names: list[str]) -> Pair | None:
         """The first two columns, if there are no others or those are only weights and times."""
@@ -115,7 +131,9 @@ class _Evidence:
         if self.table.has_names:
             # A column of its own ids, beside one that repeats, may be the number of a payment.
             keyed = self._is_unique(pair[0]) and not self._is_unique(pair[1])
-            fits = all(map(self._may_be_ids, pair)) and not any(map(self._may_be_ids, rest))
+            linked = {*map(self.kind, pair)} == {"text"} and self._shared(pair)
+            fits = bool(linked) or all(map(self._may_be_ids, pair))
+            fits = fits and not any(map(self._may_be_ids, rest))
             fits = fits and not (keyed and self._is_foreign(pair[0], unless_shared=pair[1]))
         else:
             kinds = {*map(self.kind, pair)}
