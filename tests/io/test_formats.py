@@ -181,3 +181,19 @@ def test_rows_without_ids_are_counted_as_the_edges_count(tmp_path, first):
     assert graph.columns["2"].tolist() == ["5", "6", "7"]
     with pytest.raises(InputError, match="has no id column"):
         read_graph(edges, labels=write(tmp_path, labels.name, "label\np\n\nq\np\n"), label="label")
+
+
+@pytest.mark.parametrize("corner", ["", "source"])
+@pytest.mark.parametrize("columns", [11, 12, 13, 30])
+@pytest.mark.parametrize("header", [False, True])
+def test_a_matrix_without_the_same_ids_both_ways_is_refused(tmp_path, header, columns, corner):
+    cells = np.random.default_rng(0).random((12, columns)) < 0.2
+    matrix = pd.DataFrame(cells.astype(int), columns=range(3, columns + 3)).rename_axis(corner)
+    with pytest.raises(InputError, match="--source and --target"):
+        read_graph(write(tmp_path, "a.csv", matrix.to_csv(header=header)))
+
+
+def test_an_edge_index_with_a_column_for_each_edge_is_refused(tmp_path):
+    np.savetxt(tmp_path / "edges.txt", [np.arange(20), np.arange(20) + 1], fmt="%d")
+    with pytest.raises(InputError, match="a column for each edge"):
+        read_graph(tmp_path / "edges.txt")

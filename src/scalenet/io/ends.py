@@ -17,6 +17,8 @@ from scalenet.settings.reading import ReadSettings
 
 Pair = tuple[str, str]
 
+WIDEST_EDGE_LIST = 6
+"""A table of numbers with more columns may be a matrix."""
 _ROW_KEY = re.compile(
     r"#|(s?u?u?id|key|index|idx|no|nr)|(row|line|record|edge|link|rel|relationship|event|message"
     r"|msg|txn?|trans|transaction|transfer|payment|call) ?(id|key|no|nr|number|hash)?"
@@ -43,7 +45,14 @@ def end_columns(table: Table, settings: ReadSettings, node_ids: pd.Index | None)
     weight = settings.weight and table.find(settings.weight)
     others = [name for name in names if len(names) == 2 or name not in (weight, *table.taken)]
     evidence = _Evidence(table, others, source or target, node_ids)
-    pair = evidence.by_names() or evidence.by_values()
+    pair = evidence.by_names()
+    if pair is None and evidence.may_be_a_matrix():
+        raise InputError(
+            f"{table.name} may be a matrix, or have a column for each edge. Save it with a row for "
+            "each edge, or as a square with the same ids above it and at its left. If each row "
+            "is an edge already, name its ends with --source and --target."
+        )
+    pair = pair or evidence.by_values()
     if pair is None:
         raise InputError(
             f"Neither names nor values tell which columns of {table.name} are the two ends of an "
@@ -83,6 +92,15 @@ class _Evidence:
         if len(best) != 1:
             return None
         return best[0] if ranks[best[0]][1] or not self._outnumbered(best[0]) else None
+
+    def may_be_a_matrix(self) -> bool:
+        """Whether each row is a value of its own and then many numbers, without names."""
+        if self.table.has_names or self.given or len(self.names) <= WIDEST_EDGE_LIST:
+            return False
+        first, *rest = self.names[:_MOST_COLUMNS]
+        if self.kind(first) == "dates" or self.rows[first].duplicated().any():
+            return False
+        return {"text", "dates"}.isdisjoint(map(self.kind, rest))
 
     def by_values(self) -> Pair | None:
         names = self.names

@@ -10,12 +10,13 @@ from scalenet.errors import InputError
 from scalenet.graph import as_key
 from scalenet.io.adjacency import check_weights
 from scalenet.io.edges import Edges
+from scalenet.io.ends import WIDEST_EDGE_LIST
 from scalenet.io.grid import PREAMBLE_ROWS, Grid
 from scalenet.io.table import Table, name_columns
 from scalenet.io.values import parse_numbers, plain_ids
 from scalenet.settings.reading import ReadSettings
 
-_WIDEST_EDGE_LIST = 6
+_COLUMNS_SEEN = 24
 
 
 def read_matrix(cells: Table | Grid, settings: ReadSettings) -> Edges | None:
@@ -57,17 +58,25 @@ def _square(table: Table) -> tuple[pd.Index, Table] | None:
         # A frame without names has the same numbers for its rows and its columns by default.
         if sorted(order) == [*range(size)] and not isinstance(ids, pd.RangeIndex):
             return plain_ids(ids), replace(table, frame=frame.iloc[:, order + labelled])
-    if labelled or not _too_empty_for_edges(frame):
+    if labelled or not _too_empty_for_edges(frame) or _starts_with_ids(frame):
         return None
     return frame.columns if table.has_names else pd.RangeIndex(size), table
 
 
 def _too_empty_for_edges(frame: pd.DataFrame) -> bool:
     """Three edges with a weight make a square too, but not one of zeros and ones."""
-    if len(frame) > _WIDEST_EDGE_LIST:
+    if len(frame) > WIDEST_EDGE_LIST:
         return True
     values = np.array([parse_numbers(cells).values for _, cells in frame.items()])
     return len(frame) > 2 and bool(np.isin(values, (0, 1)).all() or not values.diagonal().any())
+
+
+def _starts_with_ids(frame: pd.DataFrame) -> bool:
+    """As a cross-tabulation does, which is square by chance: only its first column is dense."""
+    if len(frame) <= WIDEST_EDGE_LIST or not frame.iloc[:, 0].astype("str").is_unique:
+        return False
+    others = [parse_numbers(cells).values for _, cells in frame.iloc[:, 1:_COLUMNS_SEEN].items()]
+    return bool(np.mean(np.nan_to_num(others) == 0) > 0.5)
 
 
 def _entries(table: Table) -> tuple[np.ndarray, ...] | None:
