@@ -197,3 +197,9 @@ def test_an_edge_index_with_a_column_for_each_edge_is_refused(tmp_path):
     np.savetxt(tmp_path / "edges.txt", [np.arange(20), np.arange(20) + 1], fmt="%d")
     with pytest.raises(InputError, match="a column for each edge"):
         read_graph(tmp_path / "edges.txt")
+
+
+@pytest.mark.parametrize("text", ["1 2 3\n2 3 3\n3 4 1\n", "4 1\n1 4\n1 2\n2 4\n"])
+def test_a_few_edges_are_neither_a_matrix_nor_metis(tmp_path, text):
+    edges = {tuple(line.split()[:2]) for line in text.splitlines()}
+    assert set(edges_of(read_graph(write(tmp_path, "e.txt", text)))) == edges

@@ -52,6 +52,9 @@ def _square(table: Table) -> tuple[pd.Index, Table] | None:
     labelled = frame.shape[1] > size
     if labelled and frame.iloc[:, 0].map(pd.api.types.is_list_like).any():
         return None
+    # The edges 1 2 3, 2 3 1 and 3 4 1 have the same ids above them and at their left.
+    if labelled and size < WIDEST_EDGE_LIST and frame.columns[0].isdecimal():
+        return None
     ids = frame.iloc[:, 0] if labelled else table.index
     if table.has_names and ids is not None and names.is_unique:
         order = names.get_indexer(as_key(ids))

@@ -75,7 +75,8 @@ def _check_counts(text: str, n_nodes: int, n_edges: int, n_lines: int, name: str
     cells = [cell for row in rows[1:] for cell in row]
     # METIS lists each edge from both ends, perhaps with weights for edges and nodes.
     sizes = {ends * n_edges + weights * n_nodes for ends in (2, 4) for weights in (0, 1)}
-    if len(rows) - 1 <= n_nodes < n_lines and len(cells) in sizes and n_edges != len(rows) - 1:
+    like_edges = n_edges == len(rows) - 1 or len({*map(len, rows)}) == 1
+    if len(rows) - 1 <= n_nodes < n_lines and len(cells) in sizes and not like_edges:
         raise InputError(f"{name} is in the METIS format. Save it as an edge list or as GraphML.")
     ids = {cell for row in rows[1:] for cell in row[:2]}
     numbered = all(cell.isdecimal() and int(cell) <= n_nodes for cell in ids)
