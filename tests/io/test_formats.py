@@ -203,3 +203,23 @@ def test_an_edge_index_with_a_column_for_each_edge_is_refused(tmp_path):
 def test_a_few_edges_are_neither_a_matrix_nor_metis(tmp_path, text):
     edges = {tuple(line.split()[:2]) for line in text.splitlines()}
     assert set(edges_of(read_graph(write(tmp_path, "e.txt", text)))) == edges
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_the_ids_of_an_adjacency_list_may_hold_spaces(tmp_path, delimiter):
+    network = nx.DiGraph([("Ann Lee", "Bo"), ("Ann Lee", "Cy de Vos"), ("Bo", "Ann Lee")])
+    nx.write_adjlist(network, tmp_path / "g.adjlist", delimiter=delimiter)
+    assert set(edges_of(read_graph(tmp_path / "g.adjlist"))) == set(network.edges)
+
+
+@pytest.mark.parametrize("text", ["a\tb c\nb\tc\n", "a b,c\nb c\n", "a: b, c\nb: c\nc:\n"])
+def test_an_adjacency_list_may_mix_separators(tmp_path, text):
+    graph = read_graph(write(tmp_path, "g.adjlist", text))
+    assert set(edges_of(graph)) == {("a", "b"), ("a", "c"), ("b", "c")}
+
+
+@pytest.mark.parametrize("network", [nx.karate_club_graph(), nx.gn_graph(20, seed=0)])
+def test_a_multiline_adjacency_list_is_refused_by_name(tmp_path, network):
+    nx.write_multiline_adjlist(network, tmp_path / "g.txt")
+    with pytest.raises(InputError, match="multiline adjacency list"):
+        read_graph(tmp_path / "g.txt")

@@ -1,6 +1,7 @@
 """Text with a row for each node and its neighbours, which must never pass for an edge list."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 
 import networkx as nx
@@ -10,6 +11,8 @@ from scalenet.io.grid import COMMENT
 
 _LINE = re.compile(r"[^\r\n]+")
 _ID = re.compile(r"""[^\s,;:|"'\[\]{}()]+""")
+_SEPARATORS = (r":?[\s,;]+|:$", r":?[\t,;]|: |:$", "\t")  # The later ones let ids hold more.
+_COUNTED_NEIGHBOURS = re.compile(r"(?m)^[^\s,;]+[\s,;]\d+\r?\n[^\s,;]+[ \t,;]\{('.*)?\}\r?$")
 _ROWS_SEEN = 10_000
 _FEWEST_ROWS = 4
 _FEWEST_OF_ONE_WIDTH = 12
@@ -17,21 +20,40 @@ _FEWEST_OF_ONE_WIDTH = 12
 
 def parse_adjacency_list(text: str, *, relations: bool) -> nx.MultiDiGraph:
     """A node, then its targets. SIF has a relation between them, and with tabs, spaces in ids."""
+    # NetworkX starts its own files with # and the command line.
+    comment = re.compile(r"#(\s|$|[/\\-]|\S*\.(py|exe))")
+    lines = [line for line in _LINE.findall(text) if not comment.match(line)]
+    if relations:
+        separator = "\t" if "\t" in text else r"\s+"
+    else:
+        separator = min(_SEPARATORS, key=lambda it: _share_unlisted(_rows(lines[:_ROWS_SEEN], it)))
     network = nx.MultiDiGraph()
-    separator = "\t" if relations and "\t" in text else r"\s+" if relations else r":?[\s,;]+|:$"
-    for line in _LINE.findall(text):
-        # NetworkX starts its own files with # and the command line.
-        cells = [] if re.match(r"#(\s|$|[/\\-]|\S*\.(py|exe))", line) else re.split(separator, line)
-        if cells := [cell.strip() for cell in cells if cell.strip()]:
-            if cells[-1].endswith("}") or (relations and len(cells) == 2):
-                raise ValueError(f"the row {line!r} is not a node and its targets")
-            network.add_node(cells[0])
-            network.add_edges_from((cells[0], target) for target in cells[1 + relations :])
+    for cells in _rows(lines, separator):
+        if cells[-1].endswith("}") or (relations and len(cells) == 2):
+            raise ValueError(f"the row {' '.join(cells)!r} is not a node and its targets")
+        network.add_node(cells[0])
+        network.add_edges_from((cells[0], target) for target in cells[1 + relations :])
     return network
+
+
+def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:
+    rows = ([cell.strip() for cell in re.split(separator, line) if cell.strip()] for line in lines)
+    return filter(None, rows)
+
+
+def _share_unlisted(rows: Iterator[list[str]]) -> float:
+    """The share of targets without a row of their own, which a wrong separator makes large."""
+    nodes, targets = set(), set()
+    for node, *others in rows:
+        nodes.add(node)
+        targets.update(others)
+    return len(targets - nodes) / len(targets) if targets else 1
 
 
 def check_not_neighbour_lists(text: str, name: str) -> None:
     """Refuse an adjacency list, METIS, and a first row of counts, under another file's name."""
+    if _COUNTED_NEIGHBOURS.search(text, 0, _ROWS_SEEN):
+        raise InputError(f"{name} is a multiline adjacency list. Save it as an edge list.")
     lines = (line[0] for line in _LINE.finditer(text) if not COMMENT.match(line[0]))
     first, n_lines = _ID.findall(next(lines, "")), text.count("\n") + 1
     if 2 <= len(first) <= 4 and all(cell.isdecimal() and len(cell) < 12 for cell in first):
