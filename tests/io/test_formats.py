@@ -223,3 +223,18 @@ def test_a_multiline_adjacency_list_is_refused_by_name(tmp_path, network):
     nx.write_multiline_adjlist(network, tmp_path / "g.txt")
     with pytest.raises(InputError, match="multiline adjacency list"):
         read_graph(tmp_path / "g.txt")
+
+
+@pytest.mark.parametrize(("key", "ids"), [("name", "abc"), ("key", "abc"), ("id", (1, 2, 3))])
+def test_links_find_their_nodes_by_any_key(tmp_path, key, ids):
+    nodes = [{"y": y, key: node} for node, y in zip(ids, "pqp", strict=True)]
+    links = [{"source": str(ids[0]), "target": str(ids[1])}]
+    path = write(tmp_path, "g.json", json.dumps({"nodes": nodes, "links": links}))
+    graph = read_graph(path, label="y")
+    assert (list(graph.ids), set(edges_of(graph))) == (list(ids), {(ids[0], ids[1])})
+
+
+def test_json_lines_are_not_taken_for_delimited_text(tmp_path):
+    EDGES.to_json(tmp_path / "edges.ndjson", orient="records", lines=True)
+    with pytest.raises(InputError, match="Save it as CSV"):
+        read_graph(tmp_path / "edges.ndjson")

@@ -23,6 +23,7 @@ _SIGNATURES = {
     ".graphml": rb"<.*<graphml|<graphml",
     ".gexf": rb"<.*<gexf|<gexf",
     ".gml": rb"((Creator|Version|#)[^\n]*\n\s*)*graph\s*\[",
+    ".jsonl": rb'\{\s*"[^\n]*\}\s*\n\{\s*"',
     ".pajek": rb"(?i:(%[^\n]*\n\s*)*\*(vertices|network)\s)",
     ".dot": rb"(strict )?(di)?graph[^\n,;\t]*\{",
     ".dimacs": rb"(c\b[^\n]*\n)*p \w+ \d+ \d+",

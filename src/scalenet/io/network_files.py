@@ -125,14 +125,31 @@ def _node_link(text: str) -> Any:
     links = next((key for key in ("edges", "links") if key in data), None)
     if not isinstance(data, dict) or "nodes" not in data or links is None:
         raise ValueError('a graph in JSON is node-link data, with "nodes" and "links" or "edges"')
-    ids = [node.get("id", place) for place, node in enumerate(data["nodes"])]
-    if len({*map(str, ids)}) < len(ids):
+    nodes, ends = (
+        data["nodes"],
+        [(link, end) for link in data[links] for end in ("source", "target")],
+    )
+    if not all(end in link for link, end in ends):
+        raise ValueError(f'each of the "{links}" needs a "source" and a "target"')
+    key = _naming_key(nodes, {link[end] for link, end in ends if isinstance(link[end], str)})
+    ids = [node.get(key, place) for place, node in enumerate(nodes)]
+    spelt = {str(node): node for node in ids}
+    if len(spelt) < len(ids):
         raise ValueError("two nodes have the same id")
     # D3 and early NetworkX refer to named nodes by their places.
-    if not any(isinstance(node, int | float) or str(node).isdecimal() for node in ids):
-        for link in data[links]:
-            link |= {end: ids[link[end]] for end in ("source", "target") if type(link[end]) is int}
-    return nx.node_link_graph(data | {"multigraph": True}, directed=True, edges=links)
+    named = not any(isinstance(node, int | float) or str(node).isdecimal() for node in ids)
+    for link, end in ends:
+        node = link[end]
+        link[end] = ids[node] if named and type(node) is int else spelt.get(str(node), node)
+    return nx.node_link_graph(data | {"multigraph": True}, directed=True, edges=links, name=key)
+
+
+def _naming_key(nodes: list[dict[str, Any]], names: set[str]) -> str:
+    """Where nodes have no `id`, the attribute that the links call them by, such as `name`."""
+    if not nodes or "id" in nodes[0]:
+        return "id"
+    shared = {key: len(names & {str(node.get(key)) for node in nodes}) for key in nodes[0]}
+    return max(shared, key=shared.__getitem__) if any(shared.values()) else "id"
 
 
 _MALFORMED = (TypeError, AttributeError, RuntimeError)
