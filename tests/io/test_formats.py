@@ -238,3 +238,9 @@ def test_json_lines_are_not_taken_for_delimited_text(tmp_path):
     EDGES.to_json(tmp_path / "edges.ndjson", orient="records", lines=True)
     with pytest.raises(InputError, match="Save it as CSV"):
         read_graph(tmp_path / "edges.ndjson")
+
+
+def test_each_part_may_have_a_byte_order_mark(tmp_path):
+    for k in range(2):
+        EDGES[k : k + 1].to_csv(tmp_path / f"part-{k}.csv", index=False, encoding="utf-8-sig")
+    assert edges_of(read_graph(tmp_path)) == PATH

@@ -27,7 +27,8 @@ def read_text(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
     if used is None:
         raise InputError(f"{path.name} is not a text file.")
     try:
-        text = raw.decode(used).removeprefix("\ufeff")
+        # Files that were joined have a byte-order mark each.
+        text = raw.decode(used).removeprefix("\ufeff").replace("\n\ufeff", "\n")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
