@@ -240,3 +240,14 @@ def test_a_code_is_the_same_with_a_decimal_point():
     for fitted, later in (spellings, spellings[::-1]):
         encoder = FeatureEncoder().fit(graph_with(fitted))
         assert np.array_equal(dense(encoder.transform(graph_with(later))), np.eye(3)[[0, 1, 2] * 3])
+
+
+def test_text_after_many_empty_cells_is_no_vector_cut_short():
+    cells = [None] * 300 + [f"wait for it... part {k}" for k in range(40)]
+    assert "note" in FeatureEncoder().fit(graph_with({"note": cells})).codes
+
+
+@pytest.mark.parametrize("gap", ["None", "null", "NA"])
+def test_a_vector_may_have_gaps(gap):
+    cells = [f"[{k / 7}, {k % 5 or gap}]" for k in range(30)]
+    assert set(FeatureEncoder().fit(graph_with({"v": cells})).codes) == {"v[0]", "v[1]"}

@@ -56,23 +56,28 @@ def _lists(cells: pd.Series, known: bool) -> pa.Array | None:
     if re.fullmatch(r"[-+]?[\d.]+", str(pa.array(cells.array)[0].as_py()) if len(cells) else ""):
         return None
     first = _bare(cells.iloc[: 10 * _CELLS_TASTED]).dropna()
-    if not first[:_CELLS_TASTED].str.replace("...", "", regex=False).str.fullmatch(_VECTOR).all():
+    if not _are_vectors(first[:_CELLS_TASTED]):
         return None
     # 0,5 and 1,234,567 are one number each.
     if not known and not parse_numbers(cells).unreadable.any():
         return None
     bare = _bare(cells)
+    if not _are_vectors(bare.dropna()):
+        return None
     if bare.str.contains("...", regex=False).any():
         raise InputError(
             f"The vectors under {cells.name!r} were cut short with '...' when they were saved. "
             "Save them as lists, or in Parquet."
         )
-    if not bare.dropna().str.fullmatch(_VECTOR).all():
-        return None
     spaced = bare.str.replace("[,;|]", " ", regex=True).str.strip()
     return pc.ascii_split_whitespace(pa.array(spaced.array))
 
 
+def _are_vectors(bare: pd.Series) -> bool:
+    return bool(bare.str.replace("...", "", regex=False).str.fullmatch(_VECTOR).all())
+
+
 def _bare(cells: pd.Series) -> pd.Series:
     bare = cells.str.replace(_WRAPPING, "", regex=True)
-    return bare.mask(bare.str.lower().isin(GAP_WORDS))
+    bare = bare.mask(bare.str.lower().isin(GAP_WORDS))
+    return bare.str.replace(r"\b(None|null|NULL|NA)\b", "nan", regex=True)
