@@ -7,6 +7,7 @@ import shutil
 import networkx as nx
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from graph_cases import edges_of, labels_of, write
 
@@ -48,6 +49,13 @@ def test_a_partition_is_a_column(tmp_path):
     nodes.to_parquet(tmp_path / "nodes", partition_cols=["y"])
     graph = read_graph(EDGES, nodes=tmp_path / "nodes", label="y")
     assert labels_of(graph) == {"a": "p", "b": "q", "c": "p"}
+
+
+def test_partitions_as_polars_writes_them(tmp_path):
+    nodes = pl.DataFrame({"id": list("abc"), "year": [2020, 2021, 2020]})
+    nodes.write_parquet(tmp_path / "nodes", partition_by="year")
+    graph = read_graph(EDGES, nodes=tmp_path / "nodes")
+    assert dict(zip(graph.ids, graph.columns["year"], strict=True)) == dict(nodes.rows())
 
 
 def test_a_hidden_sheet_is_passed_over(tmp_path):

@@ -101,7 +101,7 @@ def with_columns(
 def _rows(nodes: Nodes, graph: Graph) -> np.ndarray:
     """The table's row for each of the graph's nodes, or -1."""
     if graph.ids[: len(nodes.ids)].equals(nodes.ids):
-        return np.r_[: len(nodes.ids), np.full(graph.n_nodes - len(nodes.ids), -1)]
+        return np.append(np.arange(len(nodes.ids)), np.full(graph.n_nodes - len(nodes.ids), -1))
     return np.asarray(as_key(nodes.ids).get_indexer(as_key(graph.ids)))
 
 

@@ -31,7 +31,7 @@ _MEASURES = re.compile(
     r"\b(w|wt|weights?|values?|amount|amt|sum|total|count|cnt|score|rating|sign|strength|cost|price"
     r"|quantity|qty|distance|length|duration|capacity|freq|frequency|balance|bytes|lat|lon|lng"
     r"|latitude|longitude|port|t|ts|time|timestamp|date|datetime|day|week|month|year|step|valid"
-    r"|type|kind|rel|relation|interaction|predicate|currency)$"
+    r"|stars|votes|plays|clicks|likes|views|type|kind|rel|relation|interaction|predicate|currency)$"
 )
 
 

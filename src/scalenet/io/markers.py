@@ -7,7 +7,7 @@ from scalenet.errors import InputError
 from scalenet.graph import as_key
 from scalenet.io.values import GAP_WORDS, parse_numbers
 
-_MARKERS = GAP_WORDS | {"unlabelled", "unlabeled", "unclassified", "unassigned", "no label"}
+_MARKERS = GAP_WORDS | {"unlabelled", "unlabeled", "unclassified", "unassigned", "no label", "unk"}
 
 
 def without_markers(cells: pd.Series, markers: tuple[str, ...] | None) -> pd.Series:
@@ -25,8 +25,8 @@ def check_no_marker(name: str, labels: pd.Categorical, markers: tuple[str, ...] 
     keys = as_key(labels.categories)
     # Beside a plus, a minus is a class.
     suspect = keys.str.strip().str.lower().isin(_MARKERS - {"-", "--"} if "+" in keys else _MARKERS)
-    if {"-1", "0", "1"} <= {*keys} and np.sum(parse_numbers(pd.Series(keys)).values < 0) == 1:
-        suspect |= keys == "-1"
+    if np.sum(parse_numbers(pd.Series(keys)).values < 0) == 1:
+        suspect |= keys.str.fullmatch("-99+|-100") | (keys == "-1") & ({"0", "1"} <= {*keys})
     if suspect.any():
         value, count = keys[suspect][0], np.sum(labels.codes == suspect.argmax())
         raise InputError(

@@ -92,7 +92,7 @@ def _read_parquet(path: Path) -> Table:
         if path.is_dir():
             # Arrow would drop the columns that the first part lacks.
             schemas = [file.schema.to_arrow_schema() for file in files]
-            schemas.append(dataset(path, partitioning="hive").schema)
+            schemas.append(_partitions(path, schemas[0]))
             schema = pa.unify_schemas(schemas, promote_options="permissive")
             cells = dataset(path, schema, partitioning="hive").to_table()
         else:
@@ -104,6 +104,13 @@ def _read_parquet(path: Path) -> Table:
         raise InputError(f"{path.name} is not a whole Parquet file: {error}") from None
     table = _from_arrow(cells, path.name)
     return replace(table, frame=table.frame.set_axis(pd.RangeIndex(1, cells.num_rows + 1)))
+
+
+def _partitions(folder: Path, in_files: pa.Schema) -> pa.Schema:
+    """The columns that only the paths hold. Polars keeps them in the files too."""
+    levels = parts_of_table(folder)[0].relative_to(folder).parent.parts
+    names = (level.partition("=")[0] for level in levels)
+    return pa.schema((name, pa.string()) for name in names if name not in in_files.names)
 
 
 def _from_arrow(cells: pa.Table, name: str) -> Table:
