@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
 from scalenet.errors import InputError
+from scalenet.events import Log, Times, among_nodes
 
 Indices: TypeAlias = NDArray[np.int64]
 Features: TypeAlias = NDArray[np.float32] | csr_array
@@ -60,6 +61,8 @@ def as_key(values: Any) -> pd.Index:
     R writes 100000 as 1e+05, and NumPy every number so. 007 and 1e3 stay as they are.
     """
     texts = as_text(values)
+    if not texts.str.isascii().all():  # macOS writes é as e and an accent.
+        texts = texts.str.normalize("NFC")
     marked = texts.str.contains(".0", regex=False) | texts.str.contains("e+", regex=False)
     if not marked.any() or not (floats := texts.str.fullmatch(_AS_A_FLOAT)).any():
         return texts
@@ -171,6 +174,14 @@ class Graph(Labelled):
     """What the reader decided or merged, in the user's terms."""
     reading: Mapping[str, Any] = field(default_factory=dict)
     """The options it was read with, as JSON values and without paths: a model saves them."""
+    logs: tuple[Log, ...] = ()
+    """The rows that the edges came from, if they say more than the adjacency does."""
+    kinds: pd.Categorical | None = None
+    """Each node's kind, if there are several. The first category carries the label."""
+    dated: Times | None = None
+    """From when each node's row is known, if its table says."""
+    schema: str | None = None
+    """For tables that refer to each other, how they do: the text of a graph.toml."""
 
     items = "nodes"
 
@@ -201,6 +212,12 @@ class Graph(Labelled):
         degrees = degrees + np.bincount(self.adjacency.indices, minlength=self.n_nodes)
         return np.asarray(degrees == 2 * (self.adjacency.diagonal() != 0))
 
+    @property
+    def predicted(self) -> Indices:
+        """The nodes of the kind that carries the label."""
+        kinds = np.zeros(self.n_nodes) if self.kinds is None else self.kinds.codes
+        return np.flatnonzero(kinds == 0)
+
     def take(self, rows: Indices, edges: csr_array | None = None) -> "Graph":
         """These nodes, without stored splits; by default with the edges among them."""
         columns = self.columns.iloc[rows] if self.columns.shape[1] else pd.DataFrame(index=rows)
@@ -212,11 +229,17 @@ class Graph(Labelled):
             features=None if self.features is None else self.features[rows],
             labels=None if self.labels is None else self.labels[rows],
             splits=(),
+            logs=among_nodes(self.logs, rows, self.n_nodes) if self.logs else (),
+            kinds=None if self.kinds is None else self.kinds[rows],
+            dated=None if self.dated is None else self.dated[rows],
         )
 
     def summary(self) -> list[str]:
         """What was read and what the reader decided, a sentence a line."""
         lines = [f"{', '.join(self._counts())}.", *self.notes]
+        if self.kinds is not None:
+            sizes = (f"{kind!r} {n:,}" for kind, n in self.kinds.value_counts().items() if n)
+            lines.append(f"Kinds of node: {', '.join(sizes)}. Only the first is predicted.")
         if isolated := self.isolated.sum():
             example = as_text(self.ids[self.isolated][:1])[0]
             lines.append(f"Nodes without neighbours: {isolated:,}, such as {example!r}.")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from scalenet.as_of import history_of
 from scalenet.graph import Graph, Indices, Labelled, Split
 
 
@@ -85,7 +86,7 @@ Data: TypeAlias = Graph | GraphSet
 
 
 def nodes_of(data: Data) -> Graph:
-    return data.nodes if isinstance(data, GraphSet) else data
+    return data.nodes if isinstance(data, GraphSet) else history_of(data)
 
 
 def owners_of(offsets: Indices) -> Indices:

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
+from scalenet.features.edge_kinds import EdgeKinds
 from scalenet.features.sources import Sources
 from scalenet.graph import Features, Indices
 from scalenet.graph_set import spans, take_blocks
@@ -19,6 +20,7 @@ from scalenet.scales.chain import Chain
 from scalenet.scales.expression import Word
 from scalenet.scales.matrix import Scales
 from scalenet.settings.network import MatrixSettings
+from scalenet.tasks.splits import Clock
 from scalenet.tasks.target import Examples, Target
 
 Table: TypeAlias = NDArray[np.float32]
@@ -58,6 +60,11 @@ class View:
     """Paths that gather nothing, as if the graph had no edges."""
     sources: Sources | None = None
     """How the base models of an ensemble divide and scale the features."""
+    kinds: EdgeKinds = field(default_factory=EdgeKinds)
+    aggregates: tuple[bool, ...] = ()
+    """For each of the last features, which aggregate events: whether neighbours gather it."""
+    clock: Clock | None = None
+    """With cutoffs, those of the rows, in ascending order. There are then no edges."""
     _memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -73,14 +80,24 @@ class View:
         """By default, those that suit this graph."""
         features = self.features if self.has_features else np.zeros((len(self.ids), 0), np.float32)
         ids = self.ids if self.ids_are_features else None
-        return replace(self, sources=sources or Sources.fit(self.adjacency, features, ids, topics))
+        sources = sources or Sources.fit(self.adjacency, features, ids, topics, self.aggregates)
+        return replace(self, sources=sources)
+
+    def until(self, rows: Indices) -> "View":
+        """With cutoffs, without the rows that are later than all of these."""
+        if self.clock is None:
+            return self
+        times = self.clock.times
+        kept = slice(int(np.searchsorted(times, times[rows].max(), side="right")))
+        parts = {"features": self.features[kept], "ids": self.ids[kept]}
+        return replace(self, adjacency=self.adjacency[kept, kept], **parts)
 
     def without(
         self,
         *,
         paths: Iterable[Word] = (),
         edges: bool = False,
-        columns: Sequence[slice] = (),
+        columns: Sequence[Any] = (),
         ids: bool = False,
     ) -> "View":
         """Columns and ids are shuffled: zeros in their place would be values like any other."""
@@ -89,6 +106,7 @@ class View:
         return replace(
             self,
             adjacency=edgeless if edges else self.adjacency,
+            kinds=replace(self.kinds, logs=()) if edges else self.kinds,
             features=_shuffled(self.features, columns) if columns else self.features,
             ids=self.ids[shuffle(len(self.ids))] if ids else self.ids,
             muted=self.muted.union(paths),
@@ -100,7 +118,9 @@ class View:
         nodes, offsets = spans(self.offsets, chosen)
         adjacency = take_blocks(self.adjacency, self.offsets, self.offsets, chosen)
         taken = {"features": self.features[nodes], "ids": self.ids[chosen], "known": self.known[:0]}
-        return replace(self, adjacency=adjacency, offsets=offsets, **taken)
+        return replace(
+            self, adjacency=adjacency, offsets=offsets, kinds=self.kinds.take(nodes), **taken
+        )
 
     def once(self, key: Any, compute: Callable[[], T]) -> T:
         """Shared with the views of other labels, so a key must hold any that it depends on."""
@@ -111,7 +131,7 @@ class View:
 
     @property
     def scales(self) -> Scales:
-        return Scales(self.adjacency, muted=self.muted)
+        return Scales(self.adjacency, muted=self.muted, kinds=self.kinds.matrix)
 
     @property
     def distinct_scales(self) -> tuple[str, ...]:
@@ -142,7 +162,7 @@ class View:
         if word in self.muted:
             return np.zeros_like(table)
         for letter in reversed(word):
-            table = self._step(letter).multiply(torch.from_numpy(table)).numpy()
+            table = self.step(letter).multiply(torch.from_numpy(table)).numpy()
         return table
 
     def degrees(self, letter: str) -> Table:
@@ -154,18 +174,21 @@ class View:
             (it.shape, it.indptr, it.indices, it.data) if isinstance(it, csr_array) else it
             for it in (self.adjacency, self.features)
         ]
+        matrices += self.kinds.logs
         return str(joblib.hash([matrices, self.known, self.target.to_json(), decisive], "sha1"))
 
     @property
     def _means(self) -> Scales:
         settings = MatrixSettings(loops="remove", normalisation="row")
-        return self.once(settings, lambda: Scales(self.adjacency, settings))
+        return self.once(
+            settings, lambda: Scales(self.adjacency, settings, kinds=self.kinds.matrix)
+        )
 
-    def _step(self, letter: str) -> Operator:
+    def step(self, letter: str) -> Operator:
         return self.once(("mean", letter), lambda: Operator(*self._means.chain(letter)))
 
 
-def _shuffled(features: Features, columns: Sequence[slice]) -> Features:
+def _shuffled(features: Features, columns: Sequence[Any]) -> Features:
     order = np.random.default_rng(0).permutation(features.shape[0])
     chosen = np.zeros(features.shape[1], bool)
     for span in columns:

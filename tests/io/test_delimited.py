@@ -185,6 +185,6 @@ def test_a_table_that_cannot_fit_in_memory_is_refused_before_it_is_parsed(
 
 
 def test_running_out_of_memory_is_an_input_error(tmp_path, monkeypatch):
-    monkeypatch.setattr("scalenet.io.read.build_adjacency", lambda *_: bytearray(1 << 60))
+    monkeypatch.setattr("scalenet.io.assembly.build_adjacency", lambda *_: bytearray(1 << 60))
     with pytest.raises(InputError, match="not enough memory"):
         read_graph(write(tmp_path, "edges.csv", EDGES))

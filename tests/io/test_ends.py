@@ -67,7 +67,8 @@ def read(folder, frame, prefix, with_nodes, header=True, **options):
 )
 def test_names_then_values_find_the_ends(tmp_path, layout, prefix, with_nodes):
     frame, edges = table(layout, prefix)
-    assert set(edges_of(read(tmp_path, frame, prefix, with_nodes))) == edges
+    found = edges_of(read(tmp_path, frame, prefix, with_nodes))
+    assert {(source, target.rpartition(":")[2]) for source, target in found} == edges
 
 
 @pytest.mark.parametrize("prefix", ["", "acc"])

@@ -17,6 +17,7 @@ def predict(
     /,
     *,
     output: Annotated[Path, Parameter(help="The .csv or .parquet file of predictions to write.")],
+    as_of: Annotated[str | None, Parameter(help="Read nothing dated after this time.")] = None,
     embeddings: Annotated[Path | None, Parameter(help="Also write each node's vector.")] = None,
     overwrite: Annotated[bool, Parameter(help="Replace earlier results.")] = False,
     reading: Annotated[ReadSettings | None, _READING] = None,
@@ -27,4 +28,4 @@ def predict(
     from scalenet.workflows.predict import predict_into
 
     read, paths = given(reading, grouping), [output, embeddings] if embeddings else [output]
-    print_sections(predict_into(model, data, read, paths, overwrite=overwrite))
+    print_sections(predict_into(model, data, read, paths, as_of, overwrite=overwrite))

@@ -69,17 +69,20 @@ class Estimator(Keywords):
         options |= EvaluationSettings.parse(**EvaluationSettings.among(options)).given()
         return self.adopt(Predictor.fit(data, settings, options, default_run(progress)))
 
-    def predict(self, graph: Data, /) -> pd.Series:
-        """The class, labels or number of each node or graph, indexed by id."""
-        return self._warned_table(graph)["prediction"]
+    def predict(self, graph: Data, /, *, as_of: Any = None) -> pd.Series:
+        """The class, labels or number of each node or graph, indexed by id.
 
-    def predict_table(self, graph: Data, /) -> pd.DataFrame:
+        `as_of` is a time, such as "2026-03-31". Nothing dated later is then read.
+        """
+        return self._warned_table(graph, as_of)["prediction"]
+
+    def predict_table(self, graph: Data, /, *, as_of: Any = None) -> pd.DataFrame:
         """The table of predictions.csv, indexed by id."""
-        return self._warned_table(graph)
+        return self._warned_table(graph, as_of)
 
-    def predictions(self, graph: Data, /) -> Predictions:
+    def predictions(self, graph: Data, /, *, as_of: Any = None) -> Predictions:
         """`predict_table`, with its warnings returned rather than raised."""
-        return self.predictor.predictions(self._checked(graph))
+        return self.predictor.predictions(self._checked(graph), as_of)
 
     def score(self, graph: Data) -> float:
         """Accuracy, macro average precision or R², on labels that the model has not learnt from.
@@ -148,8 +151,8 @@ class Estimator(Keywords):
             raise InputError(f"There are no {data.items}.")
         return data
 
-    def _warned_table(self, data: Data) -> pd.DataFrame:
-        table, notes = self.predictions(data)
+    def _warned_table(self, data: Data, as_of: Any) -> pd.DataFrame:
+        table, notes = self.predictions(data, as_of=as_of)
         for note in notes:
             warnings.warn(note, stacklevel=3)
         return table

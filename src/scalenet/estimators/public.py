@@ -23,9 +23,9 @@ class _Classifier(Estimator):
     classes_: pd.Index
     """The classes or labels, in the order of the columns of `predict_proba`."""
 
-    def predict_proba(self, graph: Data, /) -> pd.DataFrame:
+    def predict_proba(self, graph: Data, /, *, as_of: Any = None) -> pd.DataFrame:
         """Calibrated probabilities: a row for each id and a column for each class or label."""
-        probabilities = self._warned_table(graph).filter(regex="^p_")
+        probabilities = self._warned_table(graph, as_of).filter(regex="^p_")
         return probabilities.set_axis(self.classes_, axis="columns")
 
     def adopt(self, predictor: Predictor) -> Self:
@@ -36,9 +36,9 @@ class _Classifier(Estimator):
 class _OfNodes(NodeKeywords, Estimator):
     data_kind = Graph
 
-    def embeddings(self, graph: Graph) -> pd.DataFrame:
+    def embeddings(self, graph: Graph, *, as_of: Any = None) -> pd.DataFrame:
         """For each id, the vector that its prediction is read from."""
-        return self.predictor.embeddings(self._checked(graph))
+        return self.predictor.embeddings(self._checked(graph), as_of)
 
 
 class NodeClassifier(_OfNodes, _Classifier):

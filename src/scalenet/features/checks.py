@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from scalenet.as_of import AsOf
 from scalenet.features.codes import Category, Date, Number, holds_tokens
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.features.sources import id_stems
@@ -19,7 +20,16 @@ _GIVES_AWAY = 0.93
 
 def no_evidence(graph: Graph, encoder: FeatureEncoder) -> np.ndarray:
     """Which nodes have neither a neighbour nor a value in a feature that the encoder uses."""
+    if isinstance(graph, AsOf):
+        first = np.full(graph.history.n_nodes + 1, np.inf)
+        for log in graph.history.logs:
+            for nodes in log.ends.values():
+                np.fmin.at(first, nodes, -np.inf if log.times is None else log.times)
+        blank = first[graph.nodes] > graph.times
+        return blank & encoder.blank_rows(graph.history)[graph.nodes] if encoder.codes else blank
     blank = graph.isolated
+    for nodes in (nodes for log in graph.logs if len(log.ends) == 1 for nodes in log.ends.values()):
+        blank[nodes[nodes >= 0]] = False
     if encoder.matrix_width and graph.features is not None:
         blank[blank] = (graph.features[blank] != 0).sum(axis=1) == 0
     return blank & encoder.blank_rows(graph) if encoder.codes else blank
@@ -39,6 +49,7 @@ def giveaway_notes(data: Data, rows: Indices, encoder: FeatureEncoder, ids: bool
     if len(rows) < _LEAST_ROWS or len(seen.unique()) < 2:
         return []
     notes, nodes = [], data.offsets[rows] if isinstance(data, GraphSet) else rows
+    nodes = data.nodes[rows] if isinstance(data, AsOf) else nodes
     if ids:
         stems = id_stems(data.ids[rows])
         by_order = _sorted_agreement(stems.factorize(sort=True)[0], classes)

@@ -1,6 +1,7 @@
 """Fitted codes, one for each kind of column. A code's fields are plain JSON values or arrays."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -11,6 +12,7 @@ from scipy.sparse import csr_array, diags_array
 from scalenet.errors import InputError
 from scalenet.graph import as_text, positions_in
 from scalenet.io.values import Parsed, are_gaps, parse_dates, parse_numbers
+from scalenet.state import State
 
 MOST_CATEGORIES = 1_000
 MOST_WORDS = 20_000
@@ -59,7 +61,7 @@ class Number:
         return cls(parsed.spelling, knee, *_centre_and_scale(bulk, not mostly_zeros), flags_gaps)
 
     def encode(self, cells: pd.Series) -> np.ndarray:
-        return self.scaled(_readable(parse_numbers(cells, self.spelling), cells, "numbers"))
+        return self.scaled(readable(parse_numbers(cells, self.spelling), cells, "numbers"))
 
     @np.errstate(over="ignore")  # What overflows is clipped.
     def scaled(self, values: np.ndarray) -> np.ndarray:
@@ -105,7 +107,7 @@ def _skew(values: np.ndarray) -> float:
     return float(np.mean(standard * standard * standard))
 
 
-def _readable(parsed: Parsed, cells: pd.Series, kind: str) -> np.ndarray:
+def readable(parsed: Parsed, cells: pd.Series, kind: str) -> np.ndarray:
     """A few unreadable cells are gaps, as is a word among values. Else this is another column."""
     many = parsed.unreadable.sum() > max(1, 0.2 * cells.count())
     if many and not (np.isfinite(parsed.values).any() and are_gaps(cells[parsed.unreadable])):
@@ -124,17 +126,20 @@ class Date:
     centre: float
     scale: float
     periods: list[float]
+    bounds: list[float] | None = None
+    """A later date counts as the last of the fit: a trend in time is no ground to extrapolate."""
 
     @classmethod
     def fit(cls, parsed: Parsed) -> Self:
         days = np.sort(parsed.values[np.isfinite(parsed.values)])
         periods = [period for period in (_YEAR, 7.0, 1.0) if np.ptp(days % period) > 0]
-        return cls(parsed.spelling, *_centre_and_scale(days), periods)
+        return cls(parsed.spelling, *_centre_and_scale(days), periods, days[[0, -1]].tolist())
 
     def encode(self, cells: pd.Series) -> np.ndarray:
-        days = _readable(parse_dates(cells, self.spelling), cells, "dates")
+        days = readable(parse_dates(cells, self.spelling), cells, "dates")
         angles = 2 * np.pi * days[:, None] / np.array(self.periods)
-        time = Number(self.spelling, None, self.centre, self.scale, flags_gaps=True).scaled(days)
+        within = days.clip(self.bounds[0], self.bounds[1]) if self.bounds else days
+        time = Number(self.spelling, None, self.centre, self.scale, flags_gaps=True).scaled(within)
         return np.hstack([time, np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)]))])
 
     @property
@@ -225,4 +230,17 @@ def _counts(items: pd.Series, known: list[str], n_rows: int) -> csr_array:
     return csr_array(entries, shape=(n_rows, len(known)))
 
 
-CODES: dict[str, Any] = {code.__name__: code for code in (Number, Date, Category, Words)}
+_CODES: dict[str, Any] = {code.__name__: code for code in (Number, Date, Category, Words)}
+
+
+def codes_state(codes: Iterable[tuple[Any, Code]]) -> State:
+    """Each code, with the name of its column."""
+    each = (
+        State.of(it, vars(it)).adding(column=name, kind=type(it).__name__) for name, it in codes
+    )
+    return State.nest({str(k): state for k, state in enumerate(each)})
+
+
+def codes_from(state: State) -> Iterator[tuple[Any, Any]]:
+    for values in (state[key].values() for key in state.meta if key.isdecimal()):
+        yield values.pop("column"), _CODES[values.pop("kind")](**values)

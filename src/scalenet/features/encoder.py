@@ -1,6 +1,7 @@
 """From a graph's columns to its feature matrix, the same way at fitting and at prediction."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -8,24 +9,33 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array, csr_array, hstack
 
+from scalenet.as_of import AsOf
 from scalenet.errors import InputError, listed
-from scalenet.features.codes import CODES, Category, Code, Number
+from scalenet.events import Log
+from scalenet.features.aggregates.encoder import Aggregates, Own
+from scalenet.features.aggregates.log_code import LogCode
+from scalenet.features.aggregates.statistics import Statistic
+from scalenet.features.codes import Category, Code, Date, Number, codes_from, codes_state
 from scalenet.features.kinds import choose_code
 from scalenet.features.structure import structural_features
 from scalenet.features.vectors import vector_of, with_places
 from scalenet.graph import Features, Graph, as_text, compact
-from scalenet.graph_set import Data, nodes_of
+from scalenet.graph_set import Data, GraphSet, nodes_of
+from scalenet.io.logs import is_telling
 from scalenet.io.values import Parsed
+from scalenet.scales.chain import diagonal
 from scalenet.state import State
 
 _DENSE_CELLS = 1 << 22
 _WIDEST_DENSE = 128
+_FEW_CATEGORIES = 12
 _LARGEST = float(np.finfo(np.float32).max)
 _SAVED = ("types", "matrix_width", "flags_blank_rows", "notes")
 
 
 class FeatureEncoder:
-    """A set's node types, the graph's own matrix unaltered, then its columns by their names.
+    """A set's node types, the graph's own matrix unaltered, then its columns by their names,
+    then the texts and the aggregates of its logs.
 
     A graph with none of these gets structural features. Fitting never looks at labels.
     """
@@ -34,21 +44,34 @@ class FeatureEncoder:
         self.types: list[str] = []
         self.codes: dict[str, Code] = {}
         self.structure: list[Number] = []
+        self.aggregates: Aggregates | None = None
+        self.letters: list[str] = []
+        """The kinds of edge that a fit may search. A model saves those that it uses."""
         self.matrix_width = 0
         self.flags_blank_rows = False
         """One flag for nodes with no values at all stands in for a flag in every column."""
         self.notes: list[str] = []
         """What was done with each column."""
 
-    def fit(self, data: Data) -> Self:
+    def fit(self, data: Data, left_out: Collection[tuple[str, str]] = ()) -> Self:
+        """`left_out` names logs and their columns."""
         graph, types = nodes_of(data), getattr(data, "node_types", None)
         self.types = [] if types is None else list(as_text(types.categories))
-        filled = graph.columns.notna().to_numpy().any(axis=1)
-        columns = graph.columns if filled.all() else graph.columns[filled]
-        columns = with_places(columns)
+        columns = graph.columns
+        if isinstance(data, AsOf):
+            graph, active = data.past()
+            columns = columns.iloc[active] if columns.shape[1] else columns
+        filled = columns.notna().to_numpy().any(axis=1)
+        columns = with_places(columns if filled.all() else columns[filled])
         wanted = graph.reading.get("use", ())
         choices = {name: choose_code(cells, name in wanted) for name, cells in columns.items()}
-        self.codes = {name: code for name in sorted(choices) if (code := choices[name].code)}
+        clock = data.calendar if isinstance(data, AsOf) else any(it.calendar for it in graph.logs)
+        dates = sorted(it for it in choices if clock and isinstance(choices[it].code, Date))
+        since = "the cutoff" if isinstance(data, AsOf) else "the node's first event"
+        aged = dict.fromkeys(dates, f"dates, as ages at {since}")
+        self.codes = {
+            it: code for it in sorted(choices) if (code := choices[it].code) and it not in aged
+        }
         self.flags_blank_rows = bool(self.codes) and not filled.all()
         self.matrix_width = 0 if graph.features is None else graph.features.shape[1]
         if graph.features is not None and not largest_size(graph.features) <= _LARGEST:
@@ -56,13 +79,25 @@ class FeatureEncoder:
                 "The feature matrix has gaps, or values too large for 32-bit numbers. "
                 "Give such features as a node table."
             )
-        self.notes = _grouped({name: choice.describe() for name, choice in choices.items()})
-        self.structure = []
+        self.notes = _grouped({name: choice.describe() for name, choice in choices.items()} | aged)
+        self.structure, self.aggregates = [], None
+        fitted = {
+            log.name: LogCode.fit(_without(log, left_out), wanted) for log in graph.logs if len(log)
+        }
+        self.notes += (note for _, notes in fitted.values() for note in notes)
+        codes = {name: code for name, (code, _) in fitted.items()}
+        self.letters = [*dict.fromkeys(it for code in codes.values() for it in code.letters)]
+        if isinstance(data, AsOf) or (
+            not self.types and any(_says_more(graph, *it) for it in codes.items())
+        ):
+            rows = replace(data, history=graph) if isinstance(data, AsOf) else graph
+            self.aggregates = Aggregates.fit(rows, codes, self._own(data), dates)
+            self.notes.append(_aggregates_note(self.aggregates))
         if self.matrix_width:
             self.notes.insert(0, f"Features used as given: {self.matrix_width:,}.")
         if self.types:
             self.notes.insert(0, f"Node labels, a feature each: {len(self.types):,}.")
-        elif not (self.codes or self.matrix_width):
+        elif not (self.codes or self.matrix_width or self.aggregates):
             measures = structural_features(graph.adjacency).T
             none = np.zeros(graph.n_nodes, dtype=bool)
             self.structure = [Number.fit(Parsed(values, none, ".")) for values in measures]
@@ -71,14 +106,46 @@ class FeatureEncoder:
 
     def transform(self, data: Data) -> Features:
         """Float32, with a row a node: a CSR matrix if it is mostly zeros, else an array."""
-        columns = with_places(nodes_of(data).columns, self.codes)
-        self._check(nodes_of(data), columns)
-        features = nodes_of(data).features
-        if self.codes or self.structure or self.types or features is None:
-            features = compact(hstack(list(_as_sparse(self._blocks(data, columns))), format="csc"))
+        features = self._own(data).features
+        if self.aggregates:
+            features = self._with_aggregates(self.aggregates, data, features)
         # Narrow features are cut into batches of graphs fastest as an array.
         narrow = data.items == "graphs" and features.shape[1] <= _WIDEST_DENSE
         return features.toarray() if narrow and isinstance(features, csr_array) else features
+
+    def _own(self, data: Data) -> Own:
+        graph = nodes_of(data)
+        columns, features = with_places(graph.columns, self.codes), graph.features
+        self._check(graph, columns)
+        if self.codes or self.structure or self.types or not self.matrix_width:
+            blocks = [csc_array((graph.n_nodes, 0)), *_as_sparse(self._blocks(data, columns))]
+            features = compact(hstack(blocks, format="csc", dtype=np.float32))
+        assert features is not None
+        return Own(features, self._narrow_features())
+
+    def _narrow_features(self) -> dict[str, int]:
+        places, positions = {}, self.positions
+        for name, code in self.codes.items():
+            start = positions[name].start
+            if isinstance(code, Number):
+                is_flag = (code.knee, code.centre, code.scale) == (None, 0, 1)
+                places[f"{name}=yes" if is_flag else name] = start
+            elif isinstance(code, Category) and code.width <= _FEW_CATEGORIES:
+                places |= {f"{name}={it}": start + k for k, it in enumerate(code.values)}
+        return places
+
+    def _with_aggregates(self, aggregates: Aggregates, data: Data, own: Features) -> Features:
+        rows = data.nodes if isinstance(data, GraphSet) else data
+        table = aggregates.transform(rows, Own(own, self._narrow_features()))
+        if isinstance(data, AsOf):
+            dated = data.history.dated
+            known = np.ones(data.n_nodes) if dated is None else ~(dated[data.nodes] > data.times)
+            own = diagonal(known.astype(np.float32)) @ own[data.nodes]
+        blocks = [own, *aggregates.texts(rows), table]
+        if sum(it.shape[1] for it in blocks[:-1]) > max(_WIDEST_DENSE, 2 * table.shape[1]):
+            return compact(hstack([csr_array(it, dtype=np.float32) for it in blocks], format="csr"))
+        dense = [it if isinstance(it, np.ndarray) else it.toarray() for it in blocks if it.shape[1]]
+        return np.hstack(dense, dtype=np.float32) if len(dense) > 1 else [table, *dense][-1]
 
     def _blocks(self, data: Data, columns: pd.DataFrame) -> Iterator[Any]:
         graph, types = nodes_of(data), getattr(data, "node_types", None)
@@ -107,7 +174,8 @@ class FeatureEncoder:
                 f"The model was fitted on {self.matrix_width:,} features, "
                 f"and this graph has {width:,}."
             )
-        if missing := [name for name in self.codes if name not in columns]:
+        ages = [it.column for it in self.statistics if it.measure == "age"]
+        if missing := [name for name in (*self.codes, *ages) if name not in columns]:
             others = [name for name in columns if name not in self.codes]
             hint = "".join(f" Is it {n!r}?" for n in get_close_matches(missing[0], others, n=1))
             if missing == ["tokens"]:
@@ -126,25 +194,59 @@ class FeatureEncoder:
         ends = zip(widths.items(), np.cumsum([*widths.values()]).tolist(), strict=True)
         return {name: slice(end - width, end) for (name, width), end in ends if width}
 
+    @property
+    def has_cutoffs(self) -> bool:
+        return bool(self.aggregates and self.aggregates.cutoffs)
+
+    @property
+    def statistics(self) -> list[Statistic]:
+        """What each of the last features is."""
+        return self.aggregates.statistics if self.aggregates else []
+
     def state(self) -> State:
-        codes = [*self.codes.items(), *((None, code) for code in self.structure)]
-        parts = {
-            str(k): State.of(code, vars(code)).adding(column=name, kind=type(code).__name__)
-            for k, (name, code) in enumerate(codes)
-        }
-        return State.nest(parts | {"whole": State.of(self, _SAVED)})
+        codes = codes_state([*self.codes.items(), *((None, code) for code in self.structure)])
+        parts = {"whole": State.of(self, _SAVED)}
+        rest = State.nest(
+            parts | ({"aggregates": self.aggregates.state()} if self.aggregates else {})
+        )
+        return State({**codes.arrays, **rest.arrays}, {**codes.meta, **rest.meta})
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         encoder = cls()
         vars(encoder).update(state["whole"].meta)
-        for values in (state[key].values() for key in state.meta if key != "whole"):
-            name, kind = values.pop("column"), CODES[values.pop("kind")]
+        for name, code in codes_from(state):
             if name is None:
-                encoder.structure.append(kind(**values))
+                encoder.structure.append(code)
             else:
-                encoder.codes[name] = kind(**values)
+                encoder.codes[name] = code
+        if "aggregates" in state.meta:
+            encoder.aggregates = Aggregates.from_state(state["aggregates"])
         return encoder
+
+
+def _without(log: Log, left_out: Collection[tuple[str, str]]) -> Log:
+    return replace(
+        log, columns=log.columns.drop(columns=[it for name, it in left_out if name == log.name])
+    )
+
+
+def _says_more(graph: Graph, name: str, code: LogCode) -> bool:
+    """Than the adjacency, once the columns that cannot be used are left out."""
+    log = next(it for it in graph.logs if it.name == name)
+    return bool(graph.schema) or is_telling(
+        replace(log, columns=log.columns[[*code.codes]]), graph.n_edges
+    )
+
+
+def _aggregates_note(aggregates: Aggregates) -> str:
+    windows = {
+        it.window.describe(aggregates.codes[it.log].calendar): it.window.size
+        for it in aggregates.statistics
+        if it.window.of == "last"
+    }
+    over = f", also over {', '.join(sorted(windows, key=windows.__getitem__))}" if windows else ""
+    return f"Aggregates of each node's events: {len(aggregates.statistics):,}{over}."
 
 
 def largest_size(features: Features) -> float:

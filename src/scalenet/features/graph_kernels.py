@@ -1,6 +1,6 @@
 """Five ways to tell how alike two graphs are, each a positive semi-definite kernel."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -40,7 +40,13 @@ class GraphKernels:
     summary: NDArray[np.float64]
 
     @classmethod
-    def of_training(cls, adjacency: csr_array, features: Features, offsets: Indices) -> Self:
+    def of_training(
+        cls,
+        adjacency: csr_array,
+        features: Features,
+        offsets: Indices,
+        edge_kinds: Sequence[csr_array] = (),
+    ) -> Self:
         entries = csr_array(features).tocoo()
         width = features.shape[1]
         filled = np.bincount(entries.col, minlength=width)
@@ -51,13 +57,21 @@ class GraphKernels:
         sizes = np.diff(offsets)
         paired = bool(sizes.max() <= _MOST_NODES_PAIRED and sizes @ sizes <= _MOST_PAIRS)
         bags = dict.fromkeys(_PAIR_DEPTHS if paired else (), Bags(np.empty(0, np.uint64), offsets))
-        return cls(discrete, summarised, bags, np.empty(0)).of(adjacency, features, offsets)
+        return cls(discrete, summarised, bags, np.empty(0)).of(
+            adjacency, features, offsets, edge_kinds
+        )
 
-    def of(self, adjacency: csr_array, features: Features, offsets: Indices) -> Self:
+    def of(
+        self,
+        adjacency: csr_array,
+        features: Features,
+        offsets: Indices,
+        edge_kinds: Sequence[csr_array] = (),
+    ) -> Self:
         """The same description of other graphs."""
         columns = csr_array(features)
         colours = row_fingerprints(columns[:, self.discrete])
-        rounds = refine(adjacency, colours, max(_SUBTREE_DEPTHS.values()))
+        rounds = refine(adjacency, colours, max(_SUBTREE_DEPTHS.values()), edge_kinds)
         bags = {
             name: subtree_bags(rounds[: depth + 1], offsets)
             for name, depth in _SUBTREE_DEPTHS.items()

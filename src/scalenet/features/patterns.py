@@ -1,5 +1,6 @@
 """Graphs as bags of patterns: Weisfeiler-Lehman subtrees, and pairs of them a few steps apart."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -50,9 +51,12 @@ class Bags:
         return np.asarray(shared / np.maximum(union, 1))
 
 
-def refine(adjacency: csr_array, colours: Hashes, rounds: int) -> list[Hashes]:
-    """The colours before and after each round. Out- and in-neighbours are told apart."""
-    sides = (adjacency, adjacency.T.tocsr())
+def refine(
+    adjacency: csr_array, colours: Hashes, rounds: int, kinds: Sequence[csr_array] = ()
+) -> list[Hashes]:
+    """The colours before and after each round. Out- and in-neighbours are told apart, and so
+    are those along each of `kinds`."""
+    sides = [side for edges in (adjacency, *kinds) for side in (edges, edges.T.tocsr())]
     history = [fingerprint(colours)]
     for _ in range(rounds):
         own = history[-1]

@@ -1,6 +1,7 @@
 """What is known about each node by itself, as matrices that mean the same on every graph."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from scalenet.graph import Features, Indices
 from scalenet.scales.chain import identity
 
 COLUMNS, WORDS, TOPICS = "columns", "words", "topics"
+AGGREGATES, BRIEF = "aggregates of edges", "the main aggregates of edges"
 STRUCTURE, IDS, ID_TEXT = "structure", "ids", "id text"
 
 _DENSE_FILL = 0.7
@@ -38,12 +40,20 @@ class Sources:
     has_id_text: NDArray[np.bool_]
     topics: NDArray[np.float32]
     """[words, components] of a truncated SVD, as a narrow table of all the words; or empty."""
+    brief: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
+    """Which of the aggregates neighbours gather. Those follow the features that `dense` covers."""
 
     @classmethod
     def fit(
-        cls, adjacency: csr_array, features: Features, ids: pd.Index | None, topics: bool
+        cls,
+        adjacency: csr_array,
+        features: Features,
+        ids: pd.Index | None,
+        topics: bool,
+        brief: Sequence[bool],
     ) -> Self:
         """Without `ids`, their text is no source."""
+        features = features[:, : -len(brief)] if brief else features
         n_nodes, width = features.shape
         filled = np.asarray((features != 0).sum(axis=0))
         dense = (filled >= _DENSE_FILL * n_nodes) | (width <= _NARROW)
@@ -60,13 +70,15 @@ class Sources:
             _moments(structural_features(adjacency)),
             np.array(ids is not None and id_stems(ids).nunique() >= _FEWEST_STEMS),
             _topics(words, word_scale) if topics else np.empty(0, np.float32),
+            np.array(brief, bool),
         )
 
     def names(self, adjacency: csr_array) -> list[str]:
         present = {
             COLUMNS: self.dense.any(),
             WORDS: not self.dense.all(),
-            STRUCTURE: adjacency.nnz or not len(self.dense),
+            AGGREGATES: len(self.brief),
+            STRUCTURE: adjacency.nnz or not len(self.dense) + len(self.brief),
             IDS: adjacency.nnz,
             ID_TEXT: self.has_id_text,
         }
@@ -75,6 +87,10 @@ class Sources:
     def matrix(
         self, name: str, adjacency: csr_array, features: Features, ids: pd.Index
     ) -> Features:
+        if name in (AGGREGATES, BRIEF):
+            table = features[:, len(self.dense) :]
+            return _as_array(table[:, self.brief] if name == BRIEF else table)
+        features = features[:, : len(self.dense)] if len(self.brief) else features
         if name == COLUMNS:
             return _standardised(_as_array(features[:, self.dense]), self.column_moments)
         if name == WORDS:

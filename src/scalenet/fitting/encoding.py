@@ -7,23 +7,30 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from scalenet.as_of import AsOf
+from scalenet.features.edge_kinds import EdgeKinds, letter_name
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.features.hashing import text_fingerprints
 from scalenet.graph import Indices, Split, as_text
 from scalenet.graph_set import Data, GraphSet
+from scalenet.tasks.splits import Clock
 from scalenet.tasks.target import Examples, Target
 from scalenet.view import View
 
 
 def in_id_order(data: Data) -> tuple[Data, Indices]:
-    """The data sorted by its ids' text, shortest first, and where each of its rows went.
+    """The data sorted by any cutoffs, then its ids' text, shortest first; and where each row went.
 
     Splits, batches and dropout are drawn by position. In this order they do not depend on a
     file's, and 0, 1, 2, ... stay in place.
     """
     texts = as_text(data.ids)
     keys = pd.DataFrame({"length": texts.str.len(), "text": texts})
-    order = np.asarray(keys.sort_values(["length", "text"]).index, dtype=np.int64)
+    if isinstance(data, AsOf):
+        keys.insert(0, "time", data.times)
+        history, places = in_id_order(data.history)
+        data = replace(data, history=history, nodes=places[data.nodes])  # type: ignore[arg-type]
+    order = np.asarray(keys.sort_values([*keys.columns]).index, dtype=np.int64)
     if (np.diff(order) > 0).all():
         return data, order
     positions = np.argsort(order)
@@ -35,13 +42,35 @@ def examples_of(data: Data, target: Target) -> Examples:
     return target.examples(pd.Categorical([]) if data.labels is None else data.labels)
 
 
+def clock_of(data: Data) -> Clock | None:
+    return Clock(data.times, data.horizon or 0) if isinstance(data, AsOf) else None
+
+
+def knowing(data: Data, rows: Indices) -> Data:
+    """With a horizon, the labels of these rows become inputs to later ones."""
+    return data.knowing(rows) if isinstance(data, AsOf) else data
+
+
 def view_of(data: Data, encoder: FeatureEncoder, target: Target) -> View:
     """Without labels."""
-    ids, none = as_text(data.ids), target.examples(pd.Categorical([]))
+    graph = data.nodes if isinstance(data, GraphSet) else data
+    ids = data.keys if isinstance(data, AsOf) else as_text(data.ids)
+    tables = [name for log in graph.logs for name, *_ in log.pairs()]
+    letters = tables * (len(tables) > 1) + encoder.letters
+    view = View(
+        graph.adjacency,
+        encoder.transform(data),
+        ids,
+        target,
+        target.examples(pd.Categorical([])),
+        kinds=EdgeKinds(graph.logs, graph.n_nodes, tuple(map(letter_name, letters))),
+        aggregates=tuple(it.brief for it in encoder.statistics),
+        clock=clock_of(data),
+    )
     if isinstance(data, GraphSet):
-        return View(data.nodes.adjacency, encoder.transform(data), ids, target, none, data.offsets)
-    flags = not encoder.structure, data.reading.get("id_text", True)
-    return View(data.adjacency, encoder.transform(data), ids, target, none, None, *flags)
+        return replace(view, offsets=data.offsets)
+    id_text = data.reading.get("id_text", True) and view.clock is None
+    return replace(view, has_features=not encoder.structure, ids_are_features=id_text)
 
 
 def data_hash(given: Data, ordered: Data, view: View) -> str:

@@ -3,7 +3,8 @@
 Nothing is trained again, so this tells what this model uses, not what another could make up for.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,21 +14,21 @@ from scipy.sparse import csr_array
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.features.vectors import with_places
 from scalenet.fitting.baselines import lead_over
-from scalenet.fitting.encoding import view_of
 from scalenet.fitting.split_fit import SplitFit
 from scalenet.graph_set import Data, nodes_of
 from scalenet.run import Run
-from scalenet.scales.expression import Word, parse
+from scalenet.scales.expression import Word, is_backward, kind_of, parse
 from scalenet.settings.task import Metric
 from scalenet.view import View
 
-Kind = Literal["input", "direction", "scale", "column"]
+Kind = Literal["input", "direction", "scale", "column", "edge column", "kind", "window"]
 
 MOST_REMOVALS = 20
 # Removals times the graph's size. Each costs one prediction over the whole graph.
 _BUDGET = 3_000_000
 _VALUES_PER_EDGE = 10
-_DIRECTIONS = {"A": "out-edges", "At": "in-edges"}
+_OF_EACH_SORT = 4
+_DIRECTIONS = ("out-edges", "in-edges")
 
 
 class Removal(NamedTuple):
@@ -49,7 +50,7 @@ def affordable(data: Data) -> int:
     values = with_places(graph.columns).size + (
         0 if graph.features is None else graph.features.size
     )
-    size = graph.n_nodes + graph.n_edges + values // _VALUES_PER_EDGE
+    size = max(graph.n_nodes, len(data.ids)) + graph.n_edges + values // _VALUES_PER_EDGE
     return int(min(MOST_REMOVALS, _BUDGET // size))
 
 
@@ -57,13 +58,19 @@ def measure(fit: SplitFit, metric: Metric, most: int, run: Run) -> list[Removal]
     """Up to `most` removals, the broadest first."""
     if not most:
         return []
-    view = view_of(fit.data, fit.encoder, fit.target).with_labels(fit.known)
+    view = fit.view.with_labels(fit.known, fit.target)
     features = "the degrees that stand in for features" if fit.encoder.structure else "the features"
     cuts: list[_Cut] = [("input", features, {"columns": [slice(None)]})]
-    cuts.append(("input", "the edges", {"edges": True}))
+    if view.clock is None:
+        aggregates = [slice(-len(view.aggregates), None)] if view.aggregates else []
+        cuts[0][2]["columns"] = [slice(-len(view.aggregates) or None)]
+        cuts.append(("input", "the edges", {"edges": True, "columns": aggregates}))
     if fit.model.inputs().id_text:
         cuts.append(("input", "the ids", {"ids": True}))
-    cuts += _scale_cuts(view, {w for it in fit.model.inputs().scales for w in parse(it).words if w})
+    words = {word for it in fit.model.inputs().scales for word in parse(it).words if word}
+    cuts += _edge_cuts(view, fit.encoder, words, room=most - len(cuts))
+    most += most // 2 * bool(view.aggregates)
+    cuts += _scale_cuts(view, words)
     cuts += _column_cuts(view, fit.encoder, room=most - len(cuts))
     removals, losses = [], {}
     for done, (kind, name, taken) in enumerate(cuts[:most]):
@@ -81,12 +88,60 @@ def _scale_cuts(view: View, words: set[Word]) -> Iterator[_Cut]:
     scales: dict[str, list[Word]] = {}
     for word in sorted(words, key=lambda word: (len(word), -len(set(word)), word)):
         # Where every edge is returned, words of one length are one matrix.
-        scales.setdefault("".join(word) if directed else "A" * len(word), []).append(word)
+        name = "".join(word)
+        scales.setdefault(name if directed or "[" in name else "A" * len(word), []).append(word)
         if directed:
-            directions.setdefault(_DIRECTIONS[word[0]], []).append(word)
+            directions.setdefault(_DIRECTIONS[is_backward(word[0])], []).append(word)
     if view.adjacency.nnz and len(scales) > 1:  # To remove the only scale is to remove the edges.
         yield from (("direction", name, {"paths": group}) for name, group in directions.items())
         yield from (("scale", name, {"paths": group}) for name, group in scales.items())
+
+
+def _edge_cuts(view: View, encoder: FeatureEncoder, words: set[Word], room: int) -> list[_Cut]:
+    """Of each sort, those that follow the label most closely."""
+    groups = edge_groups(encoder, view.features.shape[1])
+    relevance = (
+        relevance_of_features(view)
+        if groups and view.offsets is None
+        else np.zeros(view.features.shape[1])
+    )
+    cuts: list[_Cut] = []
+    for sort, named in groups.items():
+        for name in sorted(named, key=lambda it: -relevance[named[it]].max())[
+            : min(room // 3, _OF_EACH_SORT)
+        ]:
+            along = [
+                it
+                for it in words
+                if any(re.fullmatch(f"{re.escape(name)}([<=>].*)?", kind_of(k)) for k in it)
+            ]
+            cuts.append((sort, name, {"columns": [named[name]], "paths": sorted(along)}))
+    return cuts
+
+
+def edge_groups(encoder: FeatureEncoder, width: int) -> dict[Kind, dict[str, list[int]]]:
+    """The features that come from each edge column, kind of edge or table, and window."""
+    groups: dict[Kind, dict[str, list[int]]] = {}
+    if (aggregates := encoder.aggregates) is None:
+        return groups
+
+    def add(sort: Kind, name: str, places: Iterable[int]) -> None:
+        if name:
+            groups.setdefault(sort, {}).setdefault(name, []).extend(places)
+
+    several, end = len(aggregates.codes) > 1, width - len(aggregates.statistics)
+    for place, it in enumerate(aggregates.statistics, end):
+        if code := aggregates.codes.get(it.log):
+            is_kind = it.column == code.kind
+            column = it.column or "the time" * (it.measure not in ("rows", "new"))
+            add("edge column", f"{it.log}.{column}" if several and it.column else column, [place])
+            add("kind", it.detail if is_kind else it.kind or it.log * several, [place])
+            add("window", it.window.describe(code.calendar) if it.window.of else "", [place])
+    for log, _, column in reversed(aggregates.wide):
+        start = end - aggregates.codes[log].codes[column].width
+        add("edge column", f"{log}.{column}" if several else column, range(start, end))
+        end = start
+    return groups
 
 
 def _column_cuts(view: View, encoder: FeatureEncoder, room: int) -> list[_Cut]:
@@ -98,7 +153,7 @@ def _column_cuts(view: View, encoder: FeatureEncoder, room: int) -> list[_Cut]:
     groups = {name: [columns[name]] for name in names}
     if len(names) > room:
         if view.offsets is None:
-            relevance = _relevance(view)
+            relevance = relevance_of_features(view)
             names.sort(key=lambda name: -relevance[columns[name]].max())
         alone, rest = names[: room - 1], names[room - 1 :]
         groups = {name: groups[name] for name in alone}
@@ -106,7 +161,7 @@ def _column_cuts(view: View, encoder: FeatureEncoder, room: int) -> list[_Cut]:
     return [("column", name, {"columns": spans}) for name, spans in groups.items()]
 
 
-def _relevance(view: View) -> NDArray[np.float64]:
+def relevance_of_features(view: View) -> NDArray[np.float64]:
     """For each feature, the sum of its squared correlations with the known labels' columns."""
     values = csr_array(view.features[view.known.rows], dtype=np.float64)
     truth = view.target.dense(view.known.y)

@@ -26,6 +26,8 @@ def _from_format_1(kind: str, parts: Parts) -> Parts:
     elif whole:
         model = model.adding(history={"validations": []})
     facts = {key.removesuffix("_"): value for key, value in about["facts"].items()}
+    if not whole:  # Every id was one node, and every node was predicted.
+        facts["reading"] = {**facts["reading"], "bipartite": False}
     predictor = {"items": "graphs" if whole else "nodes", "task": "classification", "facts": facts}
     target = {"values": about["classes"], "frequencies": rule["frequencies"]}
     target |= {"inverse_temperature": rule["sharpness"], "prior_adjustment": rule["shift"]}

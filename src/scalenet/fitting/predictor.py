@@ -8,14 +8,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from scalenet.as_of import AsOf, history_of
 from scalenet.errors import InputError
 from scalenet.features.checks import giveaway_notes, no_evidence
 from scalenet.features.encoder import FeatureEncoder
-from scalenet.fitting.encoding import data_hash, examples_of, in_id_order, view_of
+from scalenet.fitting.encoding import data_hash, examples_of, in_id_order, knowing, view_of
 from scalenet.fitting.recognition import Memory
 from scalenet.fitting.split_fit import Problem, SplitFit, choose_split, fit_split
-from scalenet.graph import Graph, Split, as_text, united, without
-from scalenet.graph_set import Data
+from scalenet.graph import Graph, Indices, Split, as_text, united, without
+from scalenet.graph_set import Data, GraphSet
+from scalenet.io.cutoffs import every_node_at, moment_of, until
 from scalenet.models.base import Model
 from scalenet.models.making import make_model
 from scalenet.run import Run
@@ -92,8 +94,10 @@ class Predictor:
         model, view, epochs = fit.model, view.with_labels(fit.known), fit.fitted.epochs
         if refitted := not data.splits and len(val) + len(test) > 0:
             train, val, test = examples_of(data, fit.target), val[:0], test[:0]
+            if isinstance(data, AsOf) and data.horizon is not None:
+                view = view_of(data.knowing(train.rows), fit.encoder, view.target)
             model, view = copy(model), view.with_labels(train)
-            model.refit(view, run)
+            model.refit(view.until(train.rows), run)
         notes, digest = [*fit.encoder.notes, *cautions, *fit.notes], data_hash(given, data, view)
         facts = Facts(fit.scores, epochs, counts, refitted, notes, dict(data.reading), digest)
         kept = fit.encoder, fit.target, model, Memory.of(view, train, val, test), facts
@@ -103,32 +107,38 @@ class Predictor:
     def items(self) -> str:
         return "graphs" if isinstance(self.settings, GraphSettings) else "nodes"
 
-    def predictions(self, given: Data) -> Predictions:
+    def predictions(self, given: Data, as_of: Any = None) -> Predictions:
+        given, timing = self._as_of(given, as_of)
         new = self._prepare(given)
-        raw = self.model.predict(new.view, new.view.rows)[new.positions]
+        rows = given.predicted if isinstance(given, Graph) else np.arange(len(given.ids))
+        positions = new.positions[rows]
+        raw = self.model.predict(new.view, np.sort(positions))[positions.argsort().argsort()]
         if not np.isfinite(raw).all():
             raise InputError(
                 "The model's outputs overflow. Look for weights or features that are far larger "
                 "than those it was fitted on."
             )
-        parts = np.full(len(raw), None)
+        parts = np.full(len(given.ids), None)
         parts[new.roles.train], parts[new.roles.val], parts[new.roles.test] = "train", "val", "test"
-        columns = self.target.table(raw, pd.array(parts[new.positions], dtype="str"))
-        notes = [*self._unread_labels(new), *self._caveats(new)]
+        columns = self.target.table(raw, pd.array(parts[positions], dtype="str"))
+        notes = [*timing, *self._unread_labels(new), *self._caveats(new)]
         notes += self.target.notes(raw, self.items)
+        if isinstance(given, AsOf):
+            columns = {"cutoff": given.cutoffs.array} | columns
         if isinstance(given, Graph):
-            columns["no_evidence"] = blind = no_evidence(given, self.encoder)
+            columns["no_evidence"] = blind = no_evidence(given, self.encoder)[rows]
             if blind.any():
                 notes.append(
                     f"Nodes with no edges and no features: {blind.sum():,}. Their predictions are "
                     "guesses, marked in the column no_evidence."
                 )
-        return Predictions(pd.DataFrame(columns, index=given.ids.rename("id")), notes)
+        return Predictions(pd.DataFrame(columns, index=_id_index(given, rows)), notes)
 
-    def embeddings(self, given: Data) -> pd.DataFrame:
-        new = self._prepare(given)
-        vectors = self.model.embeddings(new.view)[new.positions]
-        return pd.DataFrame(vectors, index=given.ids.rename("id")).add_prefix("e_")
+    def embeddings(self, given: Data, as_of: Any = None) -> pd.DataFrame:
+        given, _ = self._as_of(given, as_of)
+        new, rows = self._prepare(given), getattr(given, "predicted", slice(None))
+        vectors = self.model.embeddings(new.view)[new.positions[rows]]
+        return pd.DataFrame(vectors, index=_id_index(given, rows)).add_prefix("e_")
 
     def score(self, given: Data) -> tuple[float, list[str]]:
         """By the task's default metric, with reasons for doubt."""
@@ -173,10 +183,34 @@ class Predictor:
         """A pickle holds what a model file does: neither the user's data nor a GPU's tensors."""
         return self.from_parts, (self.parts(),), {"cautions": self.cautions}
 
+    def _as_of(self, given: Data, when: Any) -> tuple[Data, list[str]]:
+        """The rows to predict, and a note if their time had to be assumed."""
+        if isinstance(given, GraphSet):
+            if when is not None:
+                raise InputError("--as-of is for the nodes of one graph.")
+            return given, []
+        if not self.encoder.has_cutoffs:
+            if isinstance(given, AsOf):
+                raise InputError(
+                    "The model was fitted without cutoffs. Give it one time, with --as-of."
+                )
+            return given if when is None else until(given, moment_of(given, when)[0]), []
+        if isinstance(given, AsOf) and when is None:
+            return given, []
+        time, shown = moment_of(history_of(given), when)
+        known = knowing(given, self._shown_rows(given))
+        note = f"Predicted as of the last event, {shown}. --as-of sets another time."
+        return every_node_at(known, time, shown), [note] * (when is None)  # type: ignore[arg-type]
+
+    def _shown_rows(self, data: Data) -> Indices:
+        split = self._own_split(data)
+        return data.labelled(united(split.train, split.val) if split else None)
+
     def _prepare(self, unordered: Data) -> _Prepared:
         """Test labels are never inputs. A label that is given wins over a remembered one."""
         data, positions = in_id_order(unordered)
-        view, given = view_of(data, self.encoder, self.target), examples_of(data, self.target)
+        view = view_of(knowing(data, self._shown_rows(data)), self.encoder, self.target)
+        given = examples_of(data, self.target)
         roles, remembered = self.memory.recall(view, given)
         split = self._own_split(data)
         shown = given.among(united(split.train, split.val)) if split else given.without(roles.test)
@@ -216,3 +250,8 @@ class Predictor:
             yield f"{relies}, and this graph has far fewer than the fit: {known:,}. {doubt}"
         elif new.recalled:
             yield f"{relies}. Of those that it was fitted on, {new.recalled:,} fill in gaps."
+
+
+def _id_index(data: Data, rows: Any) -> pd.Index:
+    """Ids of one kind get back the type that they lost beside those of others."""
+    return data.ids[rows].infer_objects().rename("id")

@@ -1,27 +1,34 @@
 """One fit on a split, and its scores on the test labels, which nothing else reads."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from scalenet.errors import InputError, listed
+from scalenet.as_of import AsOf
+from scalenet.errors import InputError, listed, unknown_name
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.calibration import Calibrated, Make, fit_calibrated
-from scalenet.fitting.encoding import view_of
+from scalenet.fitting.encoding import clock_of, knowing, view_of
+from scalenet.fitting.outcomes import outcome_columns
 from scalenet.graph import Indices, Split, united
 from scalenet.graph_set import Data, GraphSet
+from scalenet.io.times import shown_time
 from scalenet.models.making import make_model
 from scalenet.models.subtree import MOST_GRAPHS
 from scalenet.run import Run
+from scalenet.scales.expression import kind_of, parse
 from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.graph_models import resolve_graph_settings
-from scalenet.settings.models import WITHOUT_EPOCHS, Settings
-from scalenet.settings.task import check_metric
+from scalenet.settings.models import WITHOUT_EDGES, WITHOUT_EPOCHS, Settings
+from scalenet.settings.task import Metric, check_metric
 from scalenet.tasks.classes import RANKING_METRICS, Classes
 from scalenet.tasks.splits import TARGETS, split_examples
 from scalenet.tasks.target import Examples, Raw, Target
 from scalenet.view import View
+
+_MOST_PERIODS = 8
 
 
 def choose_split(data: Data, seed: int, evaluation: EvaluationSettings) -> Split:
@@ -34,7 +41,7 @@ def choose_split(data: Data, seed: int, evaluation: EvaluationSettings) -> Split
         return data.splits[evaluation.split_index]
     target = TARGETS[data.task].of(labels := data.check_labels())
     shares = evaluation.val_share, evaluation.test_share
-    return split_examples(target.examples(labels), target, seed, *shares)
+    return split_examples(target.examples(labels), target, seed, *shares, clock_of(data))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,18 +62,34 @@ class Problem:
         kind.of(labels[split.train])  # Refuses a training part that can teach nothing.
         target = kind.of(labels[known])
         train, val = map(target.examples(labels).among, (split.train, split.val))
-        # A graph's unlabelled nodes are inputs, but a set's other graphs are not.
-        encoder = FeatureEncoder().fit(data.take(known) if isinstance(data, GraphSet) else data)
-        view = view_of(data, encoder, target.counted_on(train.y))
+        data, target = knowing(data, known), target.counted_on(train.y)
+        encoder, view = _encoded(data, known, target)
+        if found := outcome_columns(data, encoder, view, train + val, split.test):
+            encoder, view = _encoded(data, known, target, found)
+            encoder.notes += (
+                f"The column {column!r} of {log} is left out: it all but gives the label away, and "
+                "the nodes to predict are not seen to have it. To keep it, name it with --use."
+                for log, column in found
+            )
         return cls(data, encoder, view.with_labels(train), val, np.sort(data.labelled(split.test)))
+
+
+def _encoded(
+    data: Data, known: Indices, target: Target, left_out: Collection[tuple[str, str]] = ()
+) -> tuple[FeatureEncoder, View]:
+    # A graph's unlabelled nodes are inputs, but a set's other graphs are not, nor later rows.
+    encoder = FeatureEncoder().fit(
+        data.take(known) if isinstance(data, GraphSet | AsOf) else data, left_out
+    )
+    return encoder, view_of(data, encoder, target)
 
 
 @dataclass(frozen=True, eq=False)
 class SplitFit(Calibrated):
     data: Data
     encoder: FeatureEncoder
-    known: Examples
-    """The labels that were inputs when the test rows were predicted."""
+    view: View
+    """With the labels that were inputs when the test rows were predicted."""
     test_target: Target
     """It also reads the classes or labels that only the test rows have."""
     test: Examples
@@ -74,6 +97,10 @@ class SplitFit(Calibrated):
     scores: dict[str, Any] | None
     """None if no test row has a label."""
     notes: list[str]
+
+    @property
+    def known(self) -> Examples:
+        return self.view.known
 
 
 def fit_split(
@@ -83,11 +110,15 @@ def fit_split(
 
     Without validation labels, `val_share` of the training labels stand in until a refit.
     """
-    data, view, val = problem.data, problem.view, problem.val
+    data, val = problem.data, problem.val
+    view = problem.view.until(united(problem.view.known.rows, val.rows))
     settings, train = _settled(settings, data, view.target), view.known
+    _check_paths(settings, view)
     stands_in = not len(val) and make(settings).needs_validation
     if stands_in:
-        val = train.among(split_examples(train, view.target, settings.seed, val_share, 0).val)
+        val = train.among(
+            split_examples(train, view.target, settings.seed, val_share, 0, view.clock).val
+        )
     selecting = view.with_labels(train.without(val.rows))
     best = fit_calibrated(make, settings, selecting, val, run)
     model, used, fitted, target = best.model, best.settings, best.fitted, best.target
@@ -113,15 +144,43 @@ def fit_split(
     test, scores = replace(test, rows=problem.test[test.rows]), None
     raw = np.empty((0, target.width), np.float32)
     if len(test):
-        raw = model.predict(view.with_labels(known), test.rows)
+        raw = model.predict(problem.view.with_labels(known), test.rows)
         scores = test_target.scores(raw, test.y)
+        if isinstance(data, AsOf):
+            scores["periods"] = _by_period(data, test, raw, test_target, used.metric)
         notes += target.notes(raw, f"test {data.items}")
         if unscored := [it for it in getattr(target, "names", ()) if it not in scores["support"]]:
             what = "Classes" if target.exclusive else "Labels"
             why = "that the split leaves unscored" if data.splits else "too small to be scored"
             notes.append(f"{what} {why}, with no test {data.items}: {listed(unscored)}.")
     tested = test_target, test, raw, scores
-    return SplitFit(model, used, fitted, target, data, problem.encoder, known, *tested, notes)
+    return SplitFit(
+        model,
+        used,
+        fitted,
+        target,
+        data,
+        problem.encoder,
+        problem.view.with_labels(known),
+        *tested,
+        notes,
+    )
+
+
+def _by_period(
+    data: AsOf, test: Examples, raw: Raw, target: Target, metric: Metric
+) -> list[dict[str, Any]]:
+    """Each cutoff, or runs of them if there are many."""
+    cutoffs, places = np.unique(data.times[test.rows], return_inverse=True)
+    periods = []
+    for run in np.array_split(np.arange(len(cutoffs)), min(len(cutoffs), _MOST_PERIODS)):
+        rows = np.flatnonzero(np.isin(places, run))
+        first, last = (shown_time(cutoffs[k], data.calendar) for k in run[[0, -1]])
+        metrics = dict.fromkeys([metric, *["roc_auc"] * (target.exclusive and target.width == 2)])
+        found = {it: target.score(it, raw[rows], test.y[rows]) for it in metrics}  # type: ignore[arg-type]
+        scores = {it: None if np.isnan(score) else float(score) for it, score in found.items()}
+        periods.append({"from": first, "to": last, "n": len(rows), **scores})
+    return periods
 
 
 def _settled(settings: Settings, data: Data, target: Target) -> Settings:
@@ -141,3 +200,20 @@ def _settled(settings: Settings, data: Data, target: Target) -> Settings:
         many = len(data.labelled()) > MOST_GRAPHS
         return resolve_graph_settings(given | {"model": "gin" if many else "subtree"})
     return settings
+
+
+def _check_paths(settings: Settings, view: View) -> None:
+    if view.clock is not None and settings.model not in WITHOUT_EDGES:
+        raise InputError(
+            f"With cutoffs, paths are gathered as of each before any model is fitted, so "
+            f"{settings.model!r} would have no edges. Choose from {', '.join(WITHOUT_EDGES)}."
+        )
+    for word in (word for scale in settings.scales or () for word in parse(scale).words):
+        for kind in filter(None, map(kind_of, word)):
+            if not view.kinds.matrix(kind).nnz:
+                hint = InputError("The edges have no kinds. Name their column with --edge-type.")
+                raise (
+                    unknown_name("kind of edge", kind, view.kinds.names)
+                    if view.kinds.names
+                    else hint
+                )

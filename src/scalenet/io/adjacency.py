@@ -1,11 +1,12 @@
 """From a list of edges to the adjacency matrix, by one rule for every format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from scalenet.errors import InputError
+from scalenet.events import Log
 from scalenet.io.limits import check_limit
 from scalenet.settings.reading import ReadSettings
 
@@ -60,6 +61,15 @@ def build_adjacency(
     elif settings.reverse:
         notes.append("Every edge was turned round.")
     return adjacency.astype(np.float32, copy=False), notes
+
+
+def edges_of(logs: Iterable[Log]) -> Ends:
+    """Each pair of ends of each event."""
+    none = np.zeros(0, np.int32)
+    pairs = [(none, none), *(ends for log in logs for _, *ends in log.pairs())]
+    sources, targets = map(np.concatenate, zip(*pairs, strict=True))
+    whole = (sources >= 0) & (targets >= 0)
+    return sources[whole], targets[whole]
 
 
 def _rescaled(weights: np.ndarray) -> tuple[np.ndarray, list[str]]:

@@ -4,15 +4,19 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from scalenet.errors import InputError, listed
 from scalenet.graph import Graph, as_key, as_text
+from scalenet.io.cutoffs import at_cutoffs
 from scalenet.io.header import name_key
 from scalenet.io.labels import read_labels
 from scalenet.io.lists import with_arrow_lists
+from scalenet.io.logs import label_is_on_edges
 from scalenet.io.nodes import Nodes
 from scalenet.io.splits import read_split, split_columns
 from scalenet.io.table import UNNAMED, Table
+from scalenet.io.times import parse_times, time_column
 from scalenet.settings.reading import ReadSettings
 
 _LABEL_NAMES = ("label", "labels", "class", "target", "y")
@@ -20,11 +24,15 @@ _SPLIT_NAMES = ("split", "trainmask")
 
 
 def describe_nodes(
-    graph: Graph, tables: Mapping[str, Nodes], settings: ReadSettings, lenient: bool
+    graph: Graph,
+    tables: Mapping[str, Nodes],
+    settings: ReadSettings,
+    lenient: bool,
+    elsewhere: Collection[str] = (),
 ) -> Graph:
     """Give the graph the columns, labels and split of `nodes`, `labels` or both.
 
-    If `lenient`, any column may be absent.
+    If `lenient`, any column may be absent. `elsewhere` are the columns of other tables.
     """
     nodes, own = tables.get("nodes"), tables.get("labels")
     labelled = own or tables["nodes"]
@@ -36,30 +44,41 @@ def describe_nodes(
     )
     split = split and _find(splitting.table, split, lenient)
     masks = [*split_columns(splitting.table, split)] if split else []
+    cutoff = settings.cutoff and _find(labelled.table, settings.cutoff, lenient)
+    if label and label in elsewhere and not labelled.table.find(label) and not lenient:
+        raise label_is_on_edges(label, "the edge table")
     label = label and _find(labelled.table, label, lenient)
     if own and not settings.label:
-        label = _only_label(own.table, masks, lenient)
+        label = _only_label(own.table, [*masks, cutoff or ""], lenient)
+    if settings.horizon and not (cutoff or lenient):
+        raise InputError("--horizon is for labels with cutoffs. Name their column with --cutoff.")
     if label in labelled.table.taken:
         raise InputError(f"The label column {label!r} cannot also be the id column.")
     if nodes:
         # A copy of the label in the node table would give it away.
-        named = [label, *masks] if not own else [label] * own.table.has_names + masks
-        graph = with_columns(graph, nodes, settings, lenient, roles=named)
+        named = [label, cutoff, *masks] if not own else [label] * own.table.has_names + masks
+        graph = with_columns(graph, nodes, settings, lenient, named, elsewhere)
     if own:
-        graph = replace(graph, notes=(*graph.notes, *_notes(own.table, label, masks)))
+        graph = replace(graph, notes=(*graph.notes, *_notes(own.table, label, masks, cutoff)))
+    rows = {id(it): _rows(it, graph) for it in tables.values() if not (cutoff and it is labelled)}
+    if cutoff:
+        graph = at = at_cutoffs(graph, labelled, cutoff, settings.horizon)
+        rows = {key: it[at.nodes] for key, it in rows.items()} | {
+            id(labelled): np.arange(at.n_nodes)
+        }
     if label:
         column = read_labels(labelled.table.frame[label], settings, lenient)
         graph = replace(
             graph,
-            labels=column.labels.take(_rows(labelled, graph), allow_fill=True),
+            labels=column.labels.take(rows[id(labelled)], allow_fill=True),
             notes=(*graph.notes, *column.notes),
             reading={**graph.reading, **column.reading},
         )
     if split and not lenient:
-        parts = read_split(splitting.table, split, _rows(splitting, graph), graph.labels)
+        parts = read_split(splitting.table, split, rows[id(splitting)], graph.labels)
         graph = replace(graph, splits=(parts,))
     # A place such as `last` would mean another column in a table that lacks the label.
-    resolved = {"label": label, "split_column": split}
+    resolved = {"label": label, "split_column": split, "cutoff": cutoff}
     kept = own is None or own.table.has_names
     resolved = {option: name if kept else None for option, name in resolved.items() if name}
     return replace(graph, reading={**graph.reading, **resolved})
@@ -71,28 +90,43 @@ def with_columns(
     settings: ReadSettings,
     lenient: bool,
     roles: Collection[str | None] = (),
+    elsewhere: Collection[str] = (),
 ) -> Graph:
     """The graph with those of the table's columns that are features."""
     table, rows = nodes.table, _rows(nodes, graph)
     notes = [*table.notes]
-    if lacking := np.count_nonzero(rows < 0):
+    if len(lacking := graph.predicted[rows[graph.predicted] < 0]):
         notes.append(
-            f"Nodes that {table.name} lacks, kept without label or features: {lacking:,}, "
-            f"such as {as_text(graph.ids[rows < 0][:1])[0]!r}."
+            f"Nodes that {table.name} lacks, kept without label or features: {len(lacking):,}, "
+            f"such as {as_text(graph.ids[lacking[:1]])[0]!r}."
         )
-    used = None if settings.use is None else [_find(table, it, lenient) for it in settings.use]
-    ignored = {_find(table, name, lenient) for name in settings.ignore}
+    others = {name.lower() for name in elsewhere}
+
+    def find(name: str) -> str | None:
+        return _find(table, name, lenient or name.lower() in others)
+
+    used = None if settings.use is None else [*map(find, settings.use)]
+    ignored = {*map(find, settings.ignore)}
     left_out = {*table.taken, *(it and table.find(it) for it in roles), *ignored}
     wanted = table.frame.columns if used is None else dict.fromkeys(filter(None, used))
     columns = table.frame[[name for name in wanted if name not in left_out]].reset_index(drop=True)
     if not np.array_equal(rows, np.arange(len(columns))):
         columns = columns.reindex(rows).reset_index(drop=True)
-    resolved: dict[str, object] = {"use": [*filter(None, used)]} if used and any(used) else {}
+    resolved: dict[str, object] = {}
+    if used and any(used):
+        resolved["use"] = [it or name for it, name in zip(used, settings.use or (), strict=True)]
+    dated = graph.dated
+    timed = graph.schema is None and (settings.cutoff or any(it.calendar for it in graph.logs))
+    if timed and (time := time_column(table, table.frame.columns, of_events=False)):
+        dated = np.append(parse_times(table.frame[time]).times, np.nan)[rows]
+    if graph.columns.shape[1]:
+        columns = pd.concat([columns, graph.columns], axis=1)
     if ignored.intersection(table.taken) or (used is not None and not {*used} & {*table.taken}):
         resolved["id_text"] = False
     return replace(
         graph,
         columns=with_arrow_lists(columns),
+        dated=dated,
         notes=(*graph.notes, *notes),
         reading={**graph.reading, **resolved},
     )
@@ -129,10 +163,10 @@ def _only_label(table: Table, masks: list[str], lenient: bool) -> str | None:
     )
 
 
-def _notes(table: Table, label: str | None, masks: list[str]) -> list[str]:
+def _notes(table: Table, label: str | None, masks: list[str], cutoff: str | None) -> list[str]:
     notes = [*table.notes]
     if masks and masks[0] in table.frame.columns:
         notes.append(f"{table.name}: the split is in {listed(masks)}.")
-    if spare := _spare(table, label, *masks):
+    if spare := _spare(table, label, cutoff, *masks):
         notes.append(f"Columns of {table.name} not used, as it only gives labels: {listed(spare)}.")
     return notes

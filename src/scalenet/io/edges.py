@@ -1,12 +1,15 @@
 """An edge table: its header, its columns and the ids in them."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from scalenet.errors import InputError
+from scalenet.events import EDGES, IN, OUT, Log, Times
 from scalenet.graph import as_key
 from scalenet.io.adjacency import Ends, check_weights
 from scalenet.io.end_names import is_measure, named_pairs
@@ -14,6 +17,8 @@ from scalenet.io.ends import end_columns
 from scalenet.io.grid import Grid, too_many_cells
 from scalenet.io.header import Opening, Row, are_dates, are_numbers, name_key
 from scalenet.io.limits import check_limit
+from scalenet.io.logs import both_ways, read_log
+from scalenet.io.node_kinds import apart, are_two_kinds
 from scalenet.io.quotes import ATTRIBUTES
 from scalenet.io.table import Table, name_columns
 from scalenet.io.values import among, distinct_by_key
@@ -34,9 +39,25 @@ class Edges:
     notes: tuple[str, ...] = ()
     undirected: bool = False
     """Whether the source itself says that every edge runs both ways."""
+    logs: tuple[Log, ...] = ()
+    kinds: pd.Categorical | None = None
+    """This and the next two have a row for each of `ids`, and end up in the `Graph`."""
+    columns: pd.DataFrame | None = None
+    dated: Times | None = None
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    schema: str | None = None
+    column_names: tuple[str, ...] = ()
+    """Those of every table but the labelled nodes', which `use` and `ignore` may name."""
+
+    @property
+    def labelled_ids(self) -> pd.Index:
+        """Those of the kind that carries the label."""
+        return self.ids if self.kinds is None else self.ids[self.kinds.codes == 0]
 
 
-def read_edges(cells: Table | Grid, settings: ReadSettings, node_ids: pd.Index | None) -> Edges:
+def read_edges(
+    cells: Table | Grid, settings: ReadSettings, node_ids: pd.Index | None, lenient: bool
+) -> Edges:
     """`node_ids`, the keys of the node table's ids, help to find the header and the ends."""
     table = name_columns(cells, lambda opening: _header(opening, settings, node_ids, cells.name))
     check_limit("edges", len(table.frame), table.name)
@@ -53,21 +74,41 @@ def read_edges(cells: Table | Grid, settings: ReadSettings, node_ids: pd.Index |
     weight = None if settings.weight is None else table.column(settings.weight)
     if weight in (source, target):
         raise InputError(f"The weight column {weight!r} cannot also be the source or the target.")
-    direction, both_ways = _directions(table)
-    if unused := [
-        it for it in table.frame.columns if it not in (source, target, weight, direction)
-    ]:
-        hint = " Weights count only if --weight names their column." if weight is None else ""
-        notes.append(f"Edge columns not used: {', '.join(map(repr, unused[:10]))}.{hint}")
     weights = None if weight is None else _weights(table, weight)
-    if both_ways.any():
-        notes.append(f"Edges that column {direction!r} calls undirected: {both_ways.sum():,}.")
-        if both_ways.all():
-            return Edges(ids, ends, weights, tuple(notes), undirected=True)
-        back = both_ways & (ends[0] != ends[1])
-        ends = np.r_[ends[0], ends[1][back]], np.r_[ends[1], ends[0][back]]
-        weights = None if weights is None else np.r_[weights, weights[back]]
-    return Edges(ids, ends, weights, tuple(notes))
+    edges = Edges(ids, ends, weights, tuple(notes))
+    if are_two_kinds(names := (source, target), ids, ends, settings):
+        ids, ends, kinds = apart(names, ids, ends, node_ids, settings.node_kind)
+        reading = {"bipartite": True, "node_kind": kinds.categories[0]}
+        edges = replace(edges, ids=ids, ends=ends, kinds=kinds, reading=reading)
+    direction, returned = _directions(table)
+    roles = (source, target, direction, *table.taken)
+    edges = with_log(edges, table, [it for it in table.frame if it not in roles], settings, lenient)
+    if not returned.any():
+        return edges
+    note = f"Edges that column {direction!r} calls undirected: {returned.sum():,}."
+    edges = replace(edges, notes=(*edges.notes, note), undirected=bool(returned.all()))
+    if edges.undirected:
+        return edges
+    log = both_ways(edges.logs[0], returned)
+    return replace(edges, ends=(log.ends[OUT], log.ends[IN]), weights=log.weights, logs=(log,))
+
+
+def with_log(
+    edges: Edges, table: Table, others: list[str], settings: ReadSettings, lenient: bool
+) -> Edges:
+    """With the table's other columns. A weight by itself is all in the adjacency."""
+    if others == [table.find(settings.weight or "")]:
+        others = []
+    ends = {role: end.astype(np.int32) for role, end in zip((OUT, IN), edges.ends, strict=True)}
+    log, notes, reading = read_log(table, EDGES, ends, others, settings, lenient)
+    return replace(
+        edges,
+        ends=(ends[OUT], ends[IN]),
+        logs=(replace(log, weights=edges.weights),),
+        notes=(*edges.notes, *notes),
+        reading={**edges.reading, **reading},
+        column_names=tuple(table.frame.columns),
+    )
 
 
 def _with_attribute(table: Table, name: str) -> Table:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from scalenet.errors import InputError
+from scalenet.events import IN, OUT
 from scalenet.graph import Graph, Indices, as_key, as_text
 from scalenet.graph_set import GraphSet, offsets_of
-from scalenet.io.adjacency import build_adjacency
+from scalenet.io.assembly import adjacency_and_logs
 from scalenet.io.describe import with_columns
 from scalenet.io.edges import read_edges
 from scalenet.io.labels import read_labels
@@ -46,9 +47,9 @@ def read_grouped(
     not_features = (column, settings.label, settings.split_column, *masks)
     # A label called `target` may share its name with the column where each edge ends.
     elsewhere = [table for role, table in tables.items() if role != "edges"]
-    own = (it for it in not_features[1:] if it and not any(table.find(it) for table in elsewhere))
-    edge_table = _without(tables["edges"], column, *own)
-    edges = read_edges(edge_table, settings, None)
+    roles = (it for it in not_features[1:] if it and not any(t.find(it) for t in elsewhere))
+    edge_table = _without(tables["edges"], column, *roles)
+    edges = read_edges(edge_table, settings.model_copy(update={"bipartite": False}), None, lenient)
     ends = [as_key(edges.ids)[end] for end in edges.ends]
     if local:
         ends = [_within(end, owners["edges"]) for end in ends]
@@ -71,13 +72,17 @@ def read_grouped(
 
     positions = [node_ids.get_indexer(end) for end in ends]
     _check_edges(edge_table, ends, positions, offsets, ids)
-    oriented = settings.model_copy(update={"undirected": settings.undirected or edges.undirected})
-    adjacency, notes = build_adjacency(len(node_ids), tuple(positions), edges.weights, oriented)
+    # An id may be another node in each graph, so the ends are numbered afresh.
+    ends_now = dict(zip((OUT, IN), (it.astype(np.int32) for it in positions), strict=True))
+    logs = tuple(replace(log, ends=ends_now) for log in edges.logs)
+    edges = replace(edges, ends=(positions[0], positions[1]), logs=logs)
+    adjacency, logs, notes = adjacency_and_logs(edges, None, len(node_ids), settings)
     columns = pd.DataFrame(index=pd.RangeIndex(len(node_ids)))
-    union = Graph(adjacency, node_ids, columns, notes=(*edges.notes, *notes))
+    union = Graph(adjacency, node_ids, columns, notes=(*edges.notes, *notes), logs=logs)
     if nodes is not None:
         ignored = tuple(name for name in settings.ignore if name not in not_features)
-        union = with_columns(union, nodes, settings.model_copy(update={"ignore": ignored}), lenient)
+        own = settings.model_copy(update={"ignore": ignored})
+        union = with_columns(union, nodes, own, lenient, elsewhere=edge_table.frame.columns)
     about_graphs = tables["graphs"].notes if "graphs" in tables else ()
     graphs = GraphSet(union, offsets, ids, notes=(*union.notes, *about_graphs))
     by_priority = [(tables[r], owners[r]) for r in ("graphs", "nodes", "edges") if r in owners]

@@ -9,19 +9,18 @@ import pandas as pd
 from scalenet.errors import InputError
 from scalenet.graph import as_key
 from scalenet.io.adjacency import check_weights
-from scalenet.io.edges import Edges
+from scalenet.io.edges import Edges, with_log
 from scalenet.io.nodes import Nodes
-from scalenet.io.table import from_frame
+from scalenet.io.table import Table, from_frame
 from scalenet.io.values import parse_numbers, plain_ids
 from scalenet.settings.reading import ReadSettings
 
 
-def from_networkx(network: Any, settings: ReadSettings, name: str) -> tuple[Edges, Nodes]:
+def from_networkx(
+    network: Any, settings: ReadSettings, name: str, lenient: bool
+) -> tuple[Edges, Nodes]:
     """Nodes keep their order, and their attributes are the columns."""
-    defaults = network.graph.get("node_default", {})
-    records = [defaults | attributes for _, attributes in network.nodes(data=True)]
-    table = from_frame(pd.DataFrame(records, range(len(records)), dtype=object), name)
-    table = replace(table, frame=table.frame.infer_objects())
+    table = _attributes(network, "node", name)
     ids = pd.Index(list(network), tupleize_cols=False)
     if settings.id:
         table = replace(table, taken=(table.column(settings.id),))
@@ -33,7 +32,15 @@ def from_networkx(network: Any, settings: ReadSettings, name: str) -> tuple[Edge
     sources, targets = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
     weights = None if settings.weight is None else _weights(network, settings.weight)
     edges = Edges(ids, (sources, targets), weights, undirected=not network.is_directed())
-    return edges, Nodes(ids, table)
+    columns = _attributes(network, "edge", name)
+    return with_log(edges, columns, list(columns.frame), settings, lenient), Nodes(ids, table)
+
+
+def _attributes(network: Any, of: str, name: str) -> Table:
+    defaults = network.graph.get(f"{of}_default", {})
+    records = [defaults | it[-1] for it in getattr(network, f"{of}s")(data=True)]
+    table = from_frame(pd.DataFrame(records, range(len(records)), dtype=object), name)
+    return replace(table, frame=table.frame.infer_objects())
 
 
 def _weights(network: Any, attribute: str) -> np.ndarray:

@@ -77,7 +77,7 @@ def likely_ids(table: Table, settings: ReadSettings, seen: pd.Index) -> pd.Index
     """The keys of the ids, as far as names and some of the edge table's values tell."""
     name = table.column(settings.id) if settings.id else id_column(table, settings, seen)
     cells = table.index if name is None else table.frame[name]
-    return None if cells is None else as_key(cells).dropna()
+    return None if cells is None else as_key(cells).dropna().rename(name)
 
 
 def identify_nodes(table: Table, settings: ReadSettings, known: pd.Index) -> Nodes:

@@ -3,31 +3,38 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import timedelta
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from scalenet.errors import InputError, naming_misspelt_options
-from scalenet.graph import Graph, as_key, as_text
+from scalenet.as_of import AsOf, history_of
+from scalenet.errors import InputError, listed, naming_misspelt_options, unknown_name
+from scalenet.graph import Graph, as_key
 from scalenet.io.adjacency import build_adjacency
 from scalenet.io.arrays import from_pyg, from_scipy, read_matrix_market, read_npz
+from scalenet.io.assembly import assemble
 from scalenet.io.atomic import user_path
+from scalenet.io.cutoffs import cutoff_column, identify_rows
 from scalenet.io.datasets import DATASETS, load_dataset
 from scalenet.io.describe import describe_nodes
 from scalenet.io.edges import Edges, read_edges
 from scalenet.io.files import check_file, file_format, parts_of_table, unzipped
-from scalenet.io.folders import find_files
+from scalenet.io.folders import find_files, is_database, is_named_for_labels
 from scalenet.io.graph_sets import is_graph_set, unknown_data
 from scalenet.io.grid import Grid
 from scalenet.io.limits import within_memory
+from scalenet.io.logs import label_is_on_edges
 from scalenet.io.matrices import read_matrix
 from scalenet.io.network_files import NETWORK_FORMATS, read_network
 from scalenet.io.networks import from_networkx
 from scalenet.io.nodes import Nodes, identify_nodes, likely_ids, name_node_columns
 from scalenet.io.ogb import raw_folder, read_ogb
+from scalenet.io.relational import Database, labelled_kind, open_database, read_database
+from scalenet.io.schema import FILE_NAME
 from scalenet.io.sources import is_frame, read_cells
 from scalenet.io.table import Table
 from scalenet.io.tokens import add_tokens
@@ -35,8 +42,8 @@ from scalenet.settings.reading import TABLES, ReadSettings
 from scalenet.settings.task import Task
 
 _ARRAY_READERS = {".npz": read_npz, ".mtx": read_matrix_market}
-_NODE_OPTIONS = ("label", "split_column", "id", "use", "ignore", "node_header")
-_EDGE_TABLE_OPTIONS = ("source", "target", "edge_header")
+_NODE_OPTIONS = ("label", "split_column", "id", "cutoff", "horizon", "node_header")
+_EDGE_TABLE_OPTIONS = ("source", "target", "edge_header", "bipartite")
 _ROWS_SEEN, _COLUMNS_SEEN = 20_000, 12
 
 
@@ -54,6 +61,12 @@ def read_graph(
     source: str | int | None = None,
     target: str | int | None = None,
     weight: str | int | None = None,
+    edge_type: str | int | None = None,
+    time: str | int | None = None,
+    cutoff: str | int | None = None,
+    horizon: str | float | timedelta | None = None,
+    bipartite: bool | None = None,
+    node_kind: str | None = None,
     use: str | Sequence[str | int] | None = None,
     ignore: str | Sequence[str | int] = (),
     id_text: bool = True,
@@ -67,9 +80,9 @@ def read_graph(
     """Read a graph, with its nodes' columns and labels.
 
     `data` is a dataset's name; an edge table (CSV and its kin, Parquet, xlsx); a graph file such
-    as GraphML or npz; a folder or zip of such files; a data frame; or a NetworkX, SciPy or PyG
-    object. The options are those of `scalenet fit --help`. `nodes` and `labels` may also be data
-    frames, and `tokens` a mapping.
+    as GraphML or npz; a folder or zip of such files, or of tables that refer to each other; a
+    graph.toml; a data frame; or a NetworkX, SciPy or PyG object. The options are those of
+    `scalenet fit --help`. `nodes` and `labels` may also be data frames, and `tokens` a mapping.
 
     >>> edges = pd.DataFrame({"from": ["ann", "bo"], "to": ["bo", "cy"]})
     >>> nodes = pd.DataFrame({"id": ["ann", "bo", "cy"], "team": ["red", "blue", None]})
@@ -99,9 +112,11 @@ class _Reader:
         graph = self._from_path(data) if isinstance(data, str | PathLike) else self._from(data)
         if not graph.n_nodes:
             raise InputError("The graph is empty: it has no edges and no nodes.")
+        reading, nodes = {**self.settings.portable(), **graph.reading}, history_of(graph)
         if self.sources["tokens"] is not None:
-            graph = add_tokens(graph, self.sources["tokens"], self.settings.encoding)
-        return replace(graph, reading={**self.settings.portable(), **graph.reading})
+            nodes = add_tokens(nodes, self.sources["tokens"], self.settings.encoding)
+        nodes = replace(nodes, reading=reading)
+        return replace(graph, history=nodes, reading=reading) if isinstance(graph, AsOf) else nodes
 
     def _from_path(self, data: str | PathLike[str]) -> Graph:
         path = user_path(data)
@@ -122,6 +137,10 @@ class _Reader:
         path = self.unpacked.enter_context(unzipped(path))
         if path.is_dir() and (raw := raw_folder(path)):
             return self._from_arrays(read_ogb(raw, self.settings), used="label")
+        if path.is_dir() and (path / FILE_NAME).is_file():
+            path = path / FILE_NAME
+        if database := self._database(path):
+            return self._from_database(database)
         if path.is_dir() and not parts_of_table(path):
             files = find_files(path)
             if self.sources["nodes"] is not None:
@@ -159,29 +178,53 @@ class _Reader:
             raise InputError(f"--{given[0].replace('_', '-')} {reason}.")
 
     def _from_edge_table(self, cells: Table | Grid) -> Graph:
-        if not self._roles():
-            self._refuse(_NODE_OPTIONS, "is about a node table: give one with --nodes")
         if edges := read_matrix(cells, self.settings):
             return self._join(edges, self._identified(self._tables(as_key(edges.ids)), edges.ids))
         # Each table's values help to find the other's header and columns.
         seen = _early_values(cells) if self._roles() else pd.Index([])
         tables = self._tables(seen)
         ids = (likely_ids(table, self._for(role, table), seen) for role, table in tables.items())
-        edges = read_edges(cells, self.settings, next(ids, None))
-        return self._join(edges, self._identified(tables, edges.ids))
+        edges = read_edges(cells, self.settings, next(ids, None), self.lenient)
+        del cells
+        return self._join(edges, self._identified(tables, edges.labelled_ids))
 
     def _from_network(self, network: Any, notes: tuple[str, ...], name: str) -> Graph:
         self._refuse(_EDGE_TABLE_OPTIONS, "is only for an edge table")
         own = self.sources["nodes"] is None
+        tables = self._tables(as_key(pd.Index(list(network), tupleize_cols=False)))
         settings = self.settings if own else self.settings.model_copy(update={"id": None})
-        edges, nodes = from_networkx(network, settings, name)
-        given = self._identified(self._tables(as_key(edges.ids)), edges.ids)
-        return self._join(replace(edges, notes=notes), ({"nodes": nodes} if own else {}) | given)
+        edges, nodes = from_networkx(network, settings, name, self.lenient)
+        given = ({"nodes": nodes} if own else {}) | self._identified(tables, edges.ids)
+        return self._join(replace(edges, notes=(*notes, *edges.notes)), given)
+
+    def _database(self, path: Path) -> Database | None:
+        plain = self.sources["nodes"] is not None or self.settings.bipartite is False
+        if path.suffix != ".toml" and (plain or not path.is_dir() or not is_database(path)):
+            return None
+        given = self.sources["labels"]
+        file = user_path(given) if isinstance(given, str | PathLike) else None
+        return open_database(path, self.settings, file if file and file.exists() else None)
+
+    def _from_database(self, database: Database) -> Graph:
+        self._refuse((*_EDGE_TABLE_OPTIONS, "weight", "time"), f"is set in {FILE_NAME}, if at all")
+        given = self.sources["labels"]
+        holds = any(it.find(self.settings.label or "") for it in database.tables.values())
+        found = [] if given is not None or holds else database.labels
+        if len(found) == 1:
+            self.sources["labels"] = found[0]
+        elif found and not self.lenient:
+            names = listed([it.name for it in found])
+            raise InputError(f"The labels could be in any of {names}. Name one with --labels.")
+        self.sources["nodes"] = None
+        tables = self._tables(pd.Index([]))
+        kind = labelled_kind(database, tables.get("labels"), self.settings)
+        edges, nodes = read_database(database, kind, self.settings)
+        return self._join(edges, {"nodes": nodes} | self._identified(tables, edges.labelled_ids))
 
     def _from_arrays(self, graph: Graph, used: str | None = None) -> Graph:
-        self._refuse(_EDGE_TABLE_OPTIONS, "is only for an edge table")
+        self._refuse((*_EDGE_TABLE_OPTIONS, "time", "edge_type"), "is only for an edge table")
         if not self._roles():
-            unused = tuple(name for name in _NODE_OPTIONS if name != used)
+            unused = tuple(name for name in (*_NODE_OPTIONS, "use", "ignore") if name != used)
             self._refuse(unused, "is about a node table, and this graph has none")
             return graph
         known = as_key(graph.ids)
@@ -192,6 +235,8 @@ class _Reader:
                     f"{nodes.table.name} has the id {strangers[0]!r}, but the graph's nodes are "
                     f"{known[0]} to {known[-1]}."
                 )
+        if self.settings.cutoff:
+            raise InputError("Labels with cutoffs need an edge table, with a time for each edge.")
         return describe_nodes(graph, given, self.settings, self.lenient)
 
     def _reoriented(self, graph: Graph) -> Graph:
@@ -211,7 +256,9 @@ class _Reader:
         if len(self._roles()) < 2:
             return self.settings
         if role == "nodes":
-            return self.settings.model_copy(update={"label": None, "split_column": None})
+            return self.settings.model_copy(
+                update=dict.fromkeys(("label", "split_column", "cutoff"))
+            )
         shared_id = table and self.settings.id in table.frame.columns and table.has_names
         dropped = ["node_header"] if shared_id else ["node_header", "id"]
         return self.settings.model_copy(update=dict.fromkeys(dropped))
@@ -220,29 +267,35 @@ class _Reader:
         cells = {
             role: read_cells(self.sources[role], role, self.settings) for role in self._roles()
         }
-        return {role: name_node_columns(it, self._for(role), seen) for role, it in cells.items()}
+        tables = {role: name_node_columns(it, self._for(role), seen) for role, it in cells.items()}
+        lone = tables.get("nodes") if len(tables) == 1 else None
+        if lone and is_named_for_labels(lone.name) and cutoff_column(lone, self.settings):
+            self.sources |= {"nodes": None, "labels": self.sources["nodes"]}
+            tables = {"labels": lone}
+        if "labels" in tables and (cutoff := cutoff_column(tables["labels"], self.settings)):
+            self.settings = self.settings.model_copy(update={"cutoff": cutoff})
+        return tables
 
     def _identified(self, tables: dict[str, Table], ids: pd.Index) -> dict[str, Nodes]:
-        known = as_key(ids) if tables else ids
-        return {r: identify_nodes(table, self._for(r, table), known) for r, table in tables.items()}
+        known, found = as_key(ids) if tables else ids, {}
+        for role, table in tables.items():
+            settings = self._for(role, table)
+            recur = role == "labels" and table.find(settings.cutoff or "")
+            found[role] = (identify_rows if recur else identify_nodes)(table, settings, known)
+        return found
 
     def _join(self, edges: Edges, tables: dict[str, Nodes]) -> Graph:
-        """Nodes come in the order of their tables, then those that only the edges name."""
-        ids, ends = edges.ids, edges.ends
+        graph = assemble(edges, tables, self.settings)
+        names = edges.column_names
         if tables:
-            ids, *more = (nodes.ids for nodes in tables.values())
-            for others in (*more, edges.ids):
-                positions = as_key(ids).get_indexer(as_key(others)).astype(np.int32)
-                lacking = positions < 0
-                positions[lacking] = len(ids) + np.arange(lacking.sum())
-                ids = _appended(ids, others[lacking])
-            ends = positions[ends[0]], positions[ends[1]]
-        both_ways = {"undirected": self.settings.undirected or edges.undirected}
-        settings = self.settings.model_copy(update=both_ways)
-        adjacency, notes = build_adjacency(len(ids), ends, edges.weights, settings)
-        columns = pd.DataFrame(index=pd.RangeIndex(len(ids)))
-        graph = Graph(adjacency, ids, columns, notes=(*edges.notes, *notes))
-        return describe_nodes(graph, tables, self.settings, self.lenient) if tables else graph
+            return describe_nodes(graph, tables, self.settings, self.lenient, names)
+        if self.settings.label in names and not self.lenient:
+            raise label_is_on_edges(str(self.settings.label), "the edge table")
+        self._refuse(_NODE_OPTIONS, "is about a node table: give one with --nodes")
+        for name in () if self.lenient else (*(self.settings.use or ()), *self.settings.ignore):
+            if name not in names:
+                raise unknown_name("edge column", name, names)
+        return graph
 
 
 def _early_values(cells: Table | Grid) -> pd.Index:
@@ -254,15 +307,3 @@ def _early_values(cells: Table | Grid) -> pd.Index:
         early = cells.cells.slice(0, _ROWS_SEEN).select(range(width)).to_pandas()
     texts = [column.dropna().astype("str") for _, column in early.items()]
     return as_key(pd.concat([pd.Series(dtype="str"), *texts]).unique()).unique()
-
-
-def _appended(ids: pd.Index, more: pd.Index) -> pd.Index:
-    """Ids of two types come back as text, unless all of them are integers."""
-    if not len(more):
-        return ids
-    if ids.dtype == more.dtype:
-        return ids.append(more)
-    texts = as_text(more)
-    if ids.dtype == np.int64 and texts.str.fullmatch("0|-?[1-9][0-9]{0,17}").all():
-        return ids.append(texts.astype(np.int64))
-    return as_text(ids).append(texts)

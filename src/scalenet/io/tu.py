@@ -2,20 +2,23 @@
 
 import zipfile
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from scalenet.errors import InputError
+from scalenet.events import EDGES, IN, OUT, Log
 from scalenet.graph import Graph, Indices
 from scalenet.graph_set import GraphSet, offsets_of
-from scalenet.io.adjacency import build_adjacency
+from scalenet.io.assembly import adjacency_and_logs
+from scalenet.io.edges import Edges
 from scalenet.io.files import opened_archive
 from scalenet.settings.reading import ReadSettings
 
 _INDICATOR = "graph_indicator.txt"
-_UNUSED = ("edge_labels", "edge_attributes", "graph_attributes")
+_UNUSED = ("edge_attributes", "graph_attributes")
 
 Entry = Path | zipfile.Path
 
@@ -71,7 +74,12 @@ def _assemble(files: dict[str, Entry], settings: ReadSettings) -> GraphSet:
     ids, owners, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
     order = np.argsort(owners, kind="stable")
     ends = _edges(files["A"], numbers)
-    adjacency, notes = build_adjacency(n_nodes, tuple(np.argsort(order)[ends].T), None, settings)
+    sources, targets = np.argsort(order).astype(np.int32)[ends].T
+    edges = Edges(pd.Index([]), (sources, targets), None)
+    if file := files.get("edge_labels"):
+        kinds = pd.DataFrame({"kind": _labels(file, len(ends), "edges")})
+        edges = replace(edges, logs=(Log(EDGES, {OUT: sources, IN: targets}, kinds, kind="kind"),))
+    adjacency, logs, notes = adjacency_and_logs(edges, None, n_nodes, settings)
 
     labels = node_types = None
     reading = {}
@@ -93,7 +101,11 @@ def _assemble(files: dict[str, Entry], settings: ReadSettings) -> GraphSet:
         notes.append(f"Graphs without nodes left out: {empty:,}.")
     if unused := [files[part].name for part in _UNUSED if part in files]:
         notes.append(f"Not used: {', '.join(unused)}.")
-    parts = Graph(adjacency, pd.Index(order + 1), columns), offsets_of(sizes), pd.Index(ids)
+    parts = (
+        Graph(adjacency, pd.Index(order + 1), columns, logs=logs),
+        offsets_of(sizes),
+        pd.Index(ids),
+    )
     return GraphSet(*parts, labels, node_types, notes=tuple(notes), reading=reading)
 
 

@@ -101,7 +101,7 @@ def parse_dates(cells: pd.Series, prefer: str = _ISO) -> Parsed:
     readings = {}
     for date_format in dict.fromkeys([prefer, _ISO, *formats]):
         dates = pd.to_datetime(dated, format=date_format, errors="coerce", utc=True)
-        days = dates.dt.tz_localize(None).to_numpy("datetime64[s]") - np.datetime64(0, "s")
+        days = dates.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "s")
         readings[date_format] = days / np.timedelta64(1, "D")
     return _best(readings, codes, words)
 
@@ -119,6 +119,14 @@ def plain_ids(ids: pd.Index | pd.Series) -> pd.Index:
     return pd.Index(ids).rename(None)
 
 
+def distinct_cells(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Each cell's code, -1 for a gap, and the values. A categorical column has them at hand."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells.cat.codes.to_numpy(), cells.cat.categories
+    codes, distinct = cells.factorize()
+    return codes, distinct
+
+
 def distinct_by_key(values: pd.Index | pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Each value's code, -1 for a gap, and the distinct values as each was first spelt."""
     codes, distinct = values.factorize()
@@ -129,8 +137,12 @@ def distinct_by_key(values: pd.Index | pd.Series) -> tuple[np.ndarray, pd.Index]
 
 
 def _distinct_words(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
-    codes, words = as_text(cells).fillna("").factorize()
-    return codes, pd.Series(words, dtype="str").str.strip()
+    """A gap's code is -1, and the last word is empty."""
+    coded = isinstance(cells.dtype, pd.CategoricalDtype)
+    codes, words = distinct_cells(cells if coded else pd.Series(as_text(cells)))
+    return codes, pd.Series(
+        as_text(words).append(pd.Index([""], dtype="str")), dtype="str"
+    ).str.strip()
 
 
 def _best(readings: dict[str, np.ndarray], codes: np.ndarray, words: pd.Series) -> Parsed:

@@ -6,6 +6,7 @@ from typing import final
 import numpy as np
 import torch
 
+from scalenet.features.sources import AGGREGATES
 from scalenet.models.lbfgs import lbfgs
 from scalenet.models.tabular import TabularModel, Tuning, floored
 from scalenet.tasks.metrics import Array
@@ -13,6 +14,8 @@ from scalenet.tasks.target import Raw, Target
 from scalenet.view import Table
 
 _PENALTIES = (300.0, 30.0, 3.0)
+# Aggregates are hundreds of near copies of a few things, and may need far more.
+_FOR_AGGREGATES = (20_000.0, 3_000.0)
 _MOST_STEPS = 60
 # A constant column of this size lets the biases move about as fast as the weights.
 _INTERCEPT = 3
@@ -35,7 +38,7 @@ class Linear(TabularModel):
             self.weights = _minimise(table, y, target, self.penalty)
             return
         fits = []
-        for penalty in _PENALTIES:
+        for penalty in _FOR_AGGREGATES * (AGGREGATES in self.sources) + _PENALTIES:
             self.weights = _minimise(table, y, target, penalty)
             raw = torch.from_numpy(floored(self._outputs(tuning[0], target), target))
             fits.append((target.losses(raw, target.truth(tuning[1])).mean(), penalty, self.weights))

@@ -9,7 +9,7 @@ import torch
 from scipy.sparse import issparse
 from torch import Tensor
 
-from scalenet.features.sources import ID_TEXT, IDS
+from scalenet.features.sources import AGGREGATES, BRIEF, ID_TEXT, IDS
 from scalenet.graph import Indices, united
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.ops.conjugate_gradients import solve_dual
@@ -23,6 +23,7 @@ from scalenet.tasks.target import Examples, Raw, concatenate
 from scalenet.view import OWN, Path, Table, View
 
 _PENALTIES = (3.0, 0.6, 0.12, 0.024)
+_FOR_AGGREGATES = (50.0, 12.0)
 _PROJECTIONS = 128
 _SHARE_SELF_LABELLED = 0.6
 
@@ -31,7 +32,8 @@ class _Design:
     """Some rows of `path @ source`. Those of a sparse source have about unit length."""
 
     def __init__(self, view: View, model: "Ridge", rows: Indices, *, once: bool = False) -> None:
-        source = view.source(model.source)
+        gathered = model.source == AGGREGATES and model.scale != OWN
+        source = view.source(BRIEF if gathered else model.source)
         chain = view.chain(model.path)
         if len(rows) < source.shape[0]:
             factors, read = cut(chain, rows)
@@ -106,7 +108,7 @@ class Ridge(Model):
         if self.self_trained or not len(held):
             return design.kernel(self._solve(design, targets, masks))[at, fold_of].numpy()
         duals, best, best_signal = torch.zeros_like(targets), np.zeros(0, np.float32), -np.inf
-        for penalty in _PENALTIES:
+        for penalty in _FOR_AGGREGATES * (self.source == AGGREGATES) + _PENALTIES:
             duals = solve_dual(design.kernel, targets, masks, penalty, duals)
             raw = design.kernel(duals)[at, fold_of].numpy()
             signal = agreement(raw, truth)

@@ -4,6 +4,7 @@ Leaving one graph out has a closed form, so every labelled graph serves both to 
 validate, and there is nothing to tune by hand.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,11 @@ class SubtreeKernel(Model):
                 f"There are {len(known):,} graphs to learn from, and the limit of the model "
                 f"'subtree' is {MOST_GRAPHS:,}. Use 'gin'."
             )
-        self._kernels = kernels = GraphKernels.of_training(*_arrays(view.take_graphs(known.rows)))
+        # A threshold on a number is no kind of its own.
+        self._edge_kinds = [it for it in view.kinds.names if not re.search(r"[<>]-?\d", it)]
+        self._kernels = kernels = GraphKernels.of_training(
+            *self._arrays(view.take_graphs(known.rows))
+        )
         truth = target.dense(known.y).astype(np.float64)
         importance = target.weights(known.y, self._class_weight)
         fits = []
@@ -72,22 +77,29 @@ class SubtreeKernel(Model):
 
     def predict(self, view: View, rows: Indices) -> Raw:
         view, scores = view.take_graphs(rows), np.zeros((len(rows), view.target.width))
-        for chosen in portions(_arrays(view)[2]):
-            others = self._kernels.of(*_arrays(view.take_graphs(chosen)))
+        for chosen in portions(self._arrays(view)[2]):
+            others = self._kernels.of(*self._arrays(view.take_graphs(chosen)))
             for name, dual in zip(self._kernels.names, self._duals, strict=True):
                 if dual.any():
                     scores[chosen] += (self._kernels.kernel(name, others) + 1) @ dual
         return _as_raw(scores, view.target)
 
     def state(self) -> State:
-        return State({"duals": self._duals, **self._kernels.arrays()})
+        return State(
+            {"duals": self._duals, **self._kernels.arrays()}, {"edge_kinds": self._edge_kinds}
+        )
 
     def restore(self, state: State) -> None:
         self._kernels, self._duals = GraphKernels.from_arrays(state.arrays), state.arrays["duals"]
+        self._edge_kinds = state.meta.get("edge_kinds", [])
 
-
-def _arrays(view: View) -> tuple[Any, Any, Any]:
-    return view.adjacency, view.features, view.offsets
+    def _arrays(self, view: View) -> tuple[Any, ...]:
+        return (
+            view.adjacency,
+            view.features,
+            view.offsets,
+            [*map(view.kinds.matrix, self._edge_kinds)],
+        )
 
 
 def _as_raw(scores: Matrix, target: Target) -> Raw:

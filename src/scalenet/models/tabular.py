@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from scalenet.features.sources import STRUCTURE, WORDS
+from scalenet.features.sources import AGGREGATES, BRIEF, STRUCTURE, WORDS
 from scalenet.graph import Indices
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.models.label_propagation import label_means, path_of
@@ -80,7 +80,9 @@ class TabularModel(Model):
     def _table(self, view: View, rows: Indices) -> Table:
         blocks = [view.source(STRUCTURE)[rows]] if STRUCTURE in self.sources else []
         for name in (name for name in self.sources if name != STRUCTURE):
-            blocks += [_gathered(view, name, scale)[rows] for scale in [OWN, *self.scales]]
+            along = self.scales if name == AGGREGATES else [OWN, *self.scales]
+            blocks += [view.source(name)[rows]] if name == AGGREGATES else []
+            blocks += [_gathered(view, name, scale)[rows] for scale in along]
         return np.hstack(blocks + [label_means(view, scale, rows) for scale in self.label_scales])
 
 
@@ -95,7 +97,8 @@ def _gathered(view: View, source: str, scale: str) -> Table:
     def compute() -> Table:
         assert view.sources is not None
         if source != WORDS:
-            table = np.ascontiguousarray(view.source(source)[:, :_MOST_COLUMNS])
+            name = BRIEF if source == AGGREGATES else source
+            table = np.ascontiguousarray(view.source(name)[:, :_MOST_COLUMNS])
         else:
             table = csr_array(view.source(source)[:, view.sources.common_words]).toarray()
         return view.mean(parse(scale).first, table)

@@ -27,6 +27,8 @@ _FOR_A_NUMBER = {"num_leaves": 31, "min_data_in_leaf": 5, "max_bin": 127, "max_d
 class Trees(TabularModel):
     most_rounds: int = 300
     learning_rate: float = 0.12
+    coarse: bool = False
+    """Small, random trees however many rows there are, for labels that are mostly noise."""
     rounds: list[int] = field(default_factory=list)
     """As early stopping selected them, for each booster."""
     boosters: list[str] = field(default_factory=list)
@@ -65,7 +67,7 @@ class Trees(TabularModel):
         return np.column_stack([*first, *map(np.asarray, raw)]).astype(np.float32)
 
     def _options(self, table: Table, target: Target) -> dict[str, Any]:
-        few, multiclass = len(table) < 5_000, target.exclusive and target.width > 2
+        few, multiclass = self.coarse or len(table) < 5_000, target.exclusive and target.width > 2
         number = target.task == "regression"
         options = {
             "objective": "multiclass" if multiclass else "binary",
@@ -81,10 +83,11 @@ class Trees(TabularModel):
             "seed": self.seed % 2**31,
             "deterministic": True,
             "force_col_wise": True,
-            "num_threads": 1 if few else _threads(),
+            "num_threads": 1 if len(table) < 5_000 else _threads(),
             "verbosity": -1,
         }
-        return options | {"objective": "l2"} | _FOR_A_NUMBER if number else options
+        finer = {"max_delta_step": 0} if self.coarse else _FOR_A_NUMBER
+        return options | {"objective": "l2"} | finer if number else options
 
 
 def _label_columns(y: Array, target: Target) -> Array:

@@ -37,7 +37,8 @@ class GraphBatch:
 
     @property
     def scales(self) -> Scales:
-        return Scales(self._blocks.matrices["A"], muted=self._muted)
+        matrices = self._blocks.matrices
+        return Scales(matrices["A"], muted=self._muted, kinds=lambda kind: matrices[f"A[{kind}]"])
 
     @cached_property
     def owners(self) -> Tensor:

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from scalenet.as_of import AsOf
 from scalenet.errors import InputError
 from scalenet.fitting.baselines import Baseline, baselines
 from scalenet.fitting.importance import affordable, measure
 from scalenet.fitting.predictor import Predictions, Predictor
+from scalenet.graph import as_text
+from scalenet.graph_set import Data
 from scalenet.report import charts, importance_cards
-from scalenet.report.fit_summary import score_lines, training_lines
+from scalenet.report.fit_summary import periods, score_lines, training_lines
 from scalenet.report.page import Card, Report, quoted
 from scalenet.report.task_cards import DIAGNOSES
 from scalenet.run import Run
@@ -33,7 +36,7 @@ def fit_report(
             "The folder that `scalenet fit` wrote has its report.html."
         )
     table, notes = predictions or predictor.predictions(fit.data)
-    diagnosis = DIAGNOSES[fit.target.task](fit, table.reindex(fit.data.ids.rename("id")))
+    diagnosis = DIAGNOSES[fit.target.task](fit, _in_order_of(fit.data, table))
     answer: list[str] = []
     cautions, chapters = [*predictor.cautions, *notes], {}
     if fit.scores:
@@ -44,6 +47,8 @@ def fit_report(
             standing = "loses to" if it.lead < -it.margin else "is not shown to beat"
             cautions.insert(0, f"In {metric_name(metric)}, it {standing} {it.name}.")
         chapters["How good it is"] = [_baselines_card(predictor, trivial), diagnosis.calibration()]
+        if len(fit.scores.get("periods", ())) > 1:
+            chapters["How good it is"].append(_periods_card(fit.scores))
         if lopsided or (fit.target.exclusive and settings.metric != metric):
             metric = "balanced_accuracy"
         most = affordable(fit.data) if removals is None else removals
@@ -113,6 +118,37 @@ def _baselines_card(predictor: Predictor, trivial: list[Baseline]) -> Card:
     plot = charts.intervals(data, f"test {metric_name(metric)}", charts.axis_of(metric), [0, 1])
     title = "Against trivial baselines" if trivial else "Scores"
     return Card(title, rows, [line], {"baselines": plot})
+
+
+def _in_order_of(data: Data, table: pd.DataFrame) -> pd.DataFrame:
+    """The predictions, with a row for each of the data's, be it of a kind that has none."""
+    if not isinstance(data, AsOf):
+        return (
+            table.set_axis(as_text(table.index))
+            .reindex(as_text(data.ids))
+            .set_axis(data.ids.rename("id"))
+        )
+    keys = pd.MultiIndex.from_arrays([table.index, table["cutoff"]])
+    table = table[~keys.duplicated()].set_axis(keys[~keys.duplicated()]).drop(columns="cutoff")
+    names = as_text(data.ids) + " at " + as_text(data.cutoffs)
+    return table.loc[[*zip(data.ids, data.cutoffs, strict=True)]].set_axis(names.rename("id"))
+
+
+def _periods_card(scores: dict[str, Any]) -> Card:
+    table, metric = periods(scores), [*scores["periods"][0]][-1]
+    data = pd.DataFrame({"name": [row["cutoffs"] for row in table.rows], "faint": False})
+    data = data.assign(value=[it[metric] for it in scores["periods"]]).dropna()
+    data["text"] = [shown(metric, it) for it in data["value"]]
+    plots = (
+        {
+            "periods": charts.intervals(
+                data, f"test {metric_name(metric)}", charts.axis_of(metric), [0]
+            )
+        }
+        if len(data)
+        else {}
+    )
+    return Card(table.title, table.rows, ["A score that falls with time calls for refits."], plots)
 
 
 def _learning_cards(history: History | None, metric: Metric, *, ensemble: bool) -> list[Card]:

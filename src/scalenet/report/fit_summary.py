@@ -5,7 +5,7 @@ from typing import Any
 
 from scalenet.fitting.predictor import Predictor
 from scalenet.report.sections import Section
-from scalenet.settings.task import figure
+from scalenet.settings.task import figure, metric_name, shown
 
 Scores = Mapping[str, Any]
 
@@ -37,6 +37,8 @@ def score_sections(predictor: Predictor) -> list[Section]:
     lines = [f"{name:<{width}}{text}" for name, text in named.items()]
     title = f"Scores on {scores['n']:,} test {items} that no choice has seen"
     sections = [Section(title, lines=lines)]
+    if len(scores.get("periods", ())) > 1:
+        sections.append(periods(scores))
     if "support" in scores:
         sections.append(breakdown(scores, items))
     return [*sections, coverage(scores, items)] if "coverage" in scores else sections
@@ -68,6 +70,15 @@ def score_lines(predictor: Predictor) -> dict[str, str]:
         lines["ROC AUC"] = f"{scores['roc_auc']:.3f}"
         lines["Average precision"] = "{average_precision:.3f} for {positive_class}".format(**scores)
     return lines
+
+
+def periods(scores: Scores) -> Section:
+    rows = [
+        {"cutoffs": " to ".join(dict.fromkeys([it["from"], it["to"]])), "rows": f"{it['n']:,}"}
+        | {metric_name(k): "-" if it[k] is None else shown(k, it[k]) for k in [*it][3:]}
+        for it in scores["periods"]
+    ]
+    return Section("Score in each period", rows)
 
 
 def breakdown(scores: Scores, items: str) -> Section:

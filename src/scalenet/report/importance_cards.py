@@ -11,10 +11,14 @@ from scalenet.report.scale_pictures import described, scales_picture
 from scalenet.settings.task import figure, is_share, metric_name
 
 _MOST_PICTURED = 6
+OF_EDGES = {"edge column": "Edge columns", "kind": "Kinds of edge", "window": "Windows of time"}
 _SENTENCES = {
     "input": "It relies most on {name}: {score} falls by {loss} without them.",
     "scale": "The scale that matters most is {name}, at {loss}.",
     "column": "The column that matters most is {name}, at {loss}.",
+    "edge column": "The edge column that matters most is {name}, at {loss}.",
+    "kind": "The kind of edge that matters most is {name}, at {loss}.",
+    "window": "The window that matters most is {name}, at {loss}.",
 }
 
 
@@ -25,7 +29,7 @@ def summary(removals: Sequence[Removal], metric: str) -> list[str]:
         found = [it for it in removals if it.kind == kind]
         top = max(found, key=lambda it: it.loss, default=None)
         if top and top.loss > top.margin and (kind == "input" or len(found) > 1):
-            name = quoted(top.name) if kind == "column" else _label(top)
+            name = quoted(top.name) if kind in ("column", "edge column", "kind") else _label(top)
             loss = f"{100 * top.loss:.1f} points" if is_share(metric) else f"{top.loss:.3f}"
             sentences.append(sentence.format(name=name, loss=loss, score=metric_name(metric)))
     return [" ".join(sentences)] if sentences else []
@@ -53,16 +57,21 @@ def cards(removals: Sequence[Removal], metric: str, most: int) -> list[Card]:
         "Each was taken from the trained model, and the test labels were scored again. Lines are "
         "95% intervals; grey ones include 0. Below 0, the model does better without it. Inputs "
         "that overlap can each look unimportant.",
-        *([f"This stopped after {most}. {more}"] if len(removals) == most < MOST_REMOVALS else []),
+        *([f"This stopped after {most}. {more}"] if len(removals) >= most < MOST_REMOVALS else []),
     ]
     found = [card("Inputs and directions", "inputs", inputs, *method)]
     if columns:
         line = "A column is removed by shuffling its values among the nodes."
         found.append(card("Columns", "columns", sorted(columns, key=lambda it: -it.loss), line))
+    for kind, title in OF_EDGES.items():
+        if shown := sorted((it for it in removals if it.kind == kind), key=lambda it: -it.loss):
+            line = "Each is removed by shuffling its aggregates, and emptying any path along it."
+            found.append(card(title, kind.replace(" ", "_") + "s", shown, line))
     if scales:
         line = "A scale is removed by giving it no edges, while the other scales keep theirs."
-        picture = scales_picture([it.name for it in scales[:_MOST_PICTURED]], columns=2)
         found.append(card("Scales", "scales", scales, line))
+    if plain := [it.name for it in scales if "[" not in it.name][:_MOST_PICTURED]:
+        picture = scales_picture(plain, columns=2)
         found.append(Card("What each scale gathers from", plots={"scale_pictures": picture}))
     return found
 

@@ -6,11 +6,11 @@ import pandas as pd
 
 from scalenet.report import charts
 from scalenet.report.page import Card, Report
-from scalenet.report.scale_pictures import described, scales_picture
+from scalenet.report.scale_pictures import described, meaning, scales_picture
 from scalenet.report.sections import Section, to_markdown
 from scalenet.settings.task import metric_name, shown
 
-_CLASSES_LISTED = 12
+_CLASSES_LISTED, _OF_A_SORT_LISTED = 12, 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +30,10 @@ class Inspection:
     """How many of the labels that were read are of each class or label. Empty for a number."""
     twin_share: float
     """Of the test nodes, those that point to the same nodes as a training node."""
+    edges: pd.DataFrame
+    """A row for each edge column, kind, window and path along kinds, the most telling first."""
+    notes: tuple[str, ...] = ()
+    """What was done with each column, if the edges have any."""
 
     def __repr__(self) -> str:
         return to_markdown(sections(self))
@@ -53,15 +57,34 @@ def sections(found: Inspection) -> list[Section]:
     return [
         Section("Does direction matter?", lines=[found.verdict, *_direction_lines(found)]),
         Section("Scales", rows, legend if rows else [f"There are none. Scores: {baselines}."]),
-        Section("Graph", lines=[*found.summary, *classes, _duplicates_line(found)]),
+        *([_edge_section(found)] if len(found.edges) else []),
+        Section("Graph", lines=[*found.summary, *found.notes, *classes, _duplicates_line(found)]),
     ]
 
 
+def _edge_section(found: Inspection) -> Section:
+    rows = [
+        {
+            "what": f"{it['sort']}: {meaning(it['name']) if it['sort'] == 'path' else it['name']}",
+            "correlation": f"{it['correlation']:z.2f}",
+            "its strongest aggregate, or its scale": it["strongest aggregate"] or it["name"],
+        }
+        for _, it in found.edges.groupby("sort").head(_OF_A_SORT_LISTED).iterrows()
+    ]
+    telling = found.edges[found.edges["beyond_chance"]].drop_duplicates("sort")
+    best = ", ".join(f"the {it.sort} {it.name!r}" for it in telling.itertuples())
+    lines = [
+        f"The most telling: {best}." if best else "None says more than chance would.",
+        "The correlation is that of held-out labels with a simple model that has only this.",
+    ]
+    return Section("Which edge columns, kinds and windows matter?", rows, lines)
+
+
 def inspection_report(found: Inspection) -> Report:
-    opening, table, graph = sections(found)
+    opening, table, *edges, graph = sections(found)
     headline, *clauses = found.verdict.removesuffix(".").split("; ")
     answer = [f"{clause[0].upper()}{clause[1:]}." for clause in clauses]
-    returned, *cautions = opening.lines[1:]
+    returned, *cautions = opening.lines[1:] or [""]
     scales = list(found.scales.index)
     bars = [(described(it), found.scales.loc[it, found.metric], False) for it in scales]
     bars += [(name, value, True) for name, value in found.baselines.items()]
@@ -76,6 +99,9 @@ def inspection_report(found: Inspection) -> Report:
         cards += [Card("What each scale gathers from", plots=picture)]
         cards += [Section("In numbers", table.rows, table.lines[1:])]
     chapters = {"Scales": cards, "The data": [graph]}
+    if edges:
+        wide: list[Section] = [Card(it.title, it.rows, it.lines, wide=True) for it in edges]
+        chapters = {"Edges": wide} | chapters
     return Report("scalenet inspect", headline, [" ".join([*answer, returned])], cautions, chapters)
 
 
@@ -92,7 +118,7 @@ def _row(scale: str, facts: pd.Series, metric: str) -> dict[str, str]:
 
 def _direction_lines(found: Inspection) -> list[str]:
     if pd.isna(found.reciprocity):
-        return ["The graph has no edges between different nodes."]
+        return [] if len(found.edges) else ["The graph has no edges between different nodes."]
     lines = [f"{found.reciprocity:.1%} of the edges are returned."]
     if found.acyclic:
         lines.append(

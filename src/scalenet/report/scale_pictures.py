@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 import pandas as pd
 
 from scalenet.report.svg import BLUE, GREY, ORANGE, Plot, add, canvas, finish
-from scalenet.scales.expression import Word, parse
+from scalenet.scales.expression import Word, is_backward, kind_of, parse
 
 _MEANINGS = {
     "A": "nodes it points to",
@@ -25,6 +25,12 @@ _RADIUS, _HEAD = 6, 7
 
 
 def meaning(scale: str) -> str:
+    if "[" in scale:
+        steps = (
+            f"{kind_of(it) or 'any'} {'in' if is_backward(it) else 'out'}"
+            for it in parse(scale).first
+        )
+        return ", then ".join(steps)
     return _MEANINGS.get(scale) or f"nodes {len(parse(scale).first)} steps away"
 
 
@@ -61,7 +67,7 @@ def _grow(panel: Element, word: Word, at: Point, step: float, depth: int = 0) ->
     add(panel, "circle", cx=at[0], cy=at[1], r=_RADIUS, **paint)
     for rise in ((-18, 18), (-9, 9), (0,))[min(depth, 2)]:
         child = (at[0] + step, at[1] + rise)
-        _arrow(panel, *((at, child) if word[depth] == "A" else (child, at)))
+        _arrow(panel, *((child, at) if is_backward(word[depth]) else (at, child)))
         _grow(panel, word, child, step, depth + 1)
 
 

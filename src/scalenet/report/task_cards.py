@@ -49,8 +49,9 @@ class Diagnosis(ABC):
 
     def to_look_at(self) -> tuple[dict[str, pd.DataFrame], list[Card]]:
         """The tables of `Report.tables`, and a card with the start of each."""
-        unlabelled = self.table[self.fit.data.check_labels().codes < 0]
-        among = unlabelled if len(unlabelled) else self.table
+        predicted = self.table["prediction"].notna().to_numpy()
+        unlabelled = self.table[predicted & (self.fit.data.check_labels().codes < 0)]
+        among = unlabelled if len(unlabelled) else self.table[predicted]
         doubts, columns = self._uncertainty(among)
         order = np.argsort(-doubts, kind="stable")[:_LEAST_CERTAIN]
         unsure = pd.DataFrame(columns, among.index).iloc[order]

@@ -7,11 +7,12 @@ from typing import TypeAlias
 from scalenet.errors import InputError
 
 Word: TypeAlias = tuple[str, ...]
-"""Letters `A` and `At`, left to right. The empty word is `I`."""
+"""Letters `A` and `At`, left to right. `A[cites]` is one kind of edge. The empty word is `I`."""
 
 DIRECTIONS = {"out": "A", "in": "At", "both": "A|At"}
 
-_WORD = re.compile(r"I|(?:At?)+")
+_LETTER = r"At?(?:\[[^\]]+\])?"
+_WORD = rf"I|(?:{_LETTER} ?)+"
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,33 @@ def parse(scale: str) -> Expression:
     >>> parse("AAt - A")
     Expression(first=('A', 'At'), rest=(('-', ('A',)),))
     """
-    parts = [part.strip() for part in re.split(r"([|&-])", scale)]
-    if not all(_WORD.fullmatch(part) for part in parts[::2]):
+    if not re.fullmatch(rf"\s*({_WORD})(\s*[|&-]\s*({_WORD}))*\s*", scale):
         raise InputError(
             f"{scale!r} is not a scale. Write I or a word in A and At, such as AAt, and join "
-            "words with | (union), & (intersection) or - (difference)."
+            "words with | (union), & (intersection) or - (difference). A[name] is one kind of edge."
         )
-    first, *others = (tuple(re.findall(r"At?", part)) for part in parts[::2])
+    parts = re.findall(rf"{_WORD}|[|&-]", scale)
+    first, *others = (tuple(re.findall(_LETTER, part)) for part in parts[::2])
     return Expression(first, tuple(zip(parts[1::2], others, strict=True)))
+
+
+def kind_of(letter: str) -> str:
+    """Empty for a letter that has every edge."""
+    return letter.partition("[")[2][:-1]
+
+
+def is_backward(letter: str) -> bool:
+    return letter.startswith("At")
+
+
+def letter(kind: str, *, backward: bool) -> str:
+    return "A" + "t" * backward + f"[{kind}]" * bool(kind)
+
+
+def turned(word: Word) -> Word:
+    """The way back.
+
+    >>> turned(parse("At[wrote]A[in]").first)
+    ('At[in]', 'A[wrote]')
+    """
+    return tuple(letter(kind_of(it), backward=not is_backward(it)) for it in reversed(word))

@@ -3,7 +3,7 @@
 `A[i, j]` is the edge i -> j, so `A @ X` gives node i the sum over the nodes that it points to.
 """
 
-from functools import cached_property
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from scalenet.scales.chain import (
     pattern,
     row_sums,
 )
-from scalenet.scales.expression import Expression, Word, parse
+from scalenet.scales.expression import Expression, Word, is_backward, kind_of, parse
 from scalenet.scales.product import multiply_out
 from scalenet.settings.network import MatrixSettings
 
@@ -35,12 +35,15 @@ class Scales:
         adjacency: csr_array,
         settings: MatrixSettings | None = None,
         muted: frozenset[Word] = frozenset(),
+        kinds: Callable[[str], csr_array] | None = None,
     ) -> None:
+        """`kinds` gives the edges of one kind, by its name."""
         self.adjacency, self._n = adjacency, adjacency.shape[0]
         self._settings, self._muted = settings or MatrixSettings(), muted
+        self._kinds, self._steps = kinds, dict[str, csr_array]()
 
     def using(self, settings: MatrixSettings) -> "Scales":
-        return Scales(self.adjacency, settings, self._muted)
+        return Scales(self.adjacency, settings, self._muted, self._kinds)
 
     def chain(self, scale: str) -> Chain:
         """The normalised matrix, as factors. A product of `walks` is not multiplied out."""
@@ -71,23 +74,29 @@ class Scales:
                 matrix = matrix - matrix.multiply(pattern(other))
         return matrix
 
-    @cached_property
-    def _forward(self) -> csr_array:
-        if self._settings.loops == "add":
-            return self.adjacency + identity(self._n)
-        if self._settings.loops == "remove":
-            return _without_loops(self.adjacency)
-        return self.adjacency
+    def _edges(self, letter: str) -> csr_array:
+        edges = self.adjacency
+        if kind := kind_of(letter):
+            if self._kinds is None:
+                raise InputError(f"{letter} needs kinds of edge, which only a Graph carries.")
+            edges = self._kinds(kind)
+        return edges.T.tocsr() if is_backward(letter) else edges
 
-    @cached_property
-    def _backward(self) -> csr_array:
-        return self._forward.T.tocsr()
+    def _step(self, letter: str) -> csr_array:
+        if letter not in self._steps:
+            self._steps[letter] = self._with_loops_settled(self._edges(letter))
+        return self._steps[letter]
+
+    def _with_loops_settled(self, edges: csr_array) -> csr_array:
+        if self._settings.loops == "add":
+            return edges + identity(self._n)
+        return _without_loops(edges) if self._settings.loops == "remove" else edges
 
     def _letters(self, word: Word) -> Chain:
         if word in self._muted:
-            edgeless = Scales(csr_array(self.adjacency.shape, dtype=np.float32), self._settings)
-            return (edgeless._forward,) * len(word)
-        return tuple(self._forward if letter == "A" else self._backward for letter in word)
+            edgeless = csr_array(self.adjacency.shape, dtype=np.float32)
+            return (self._with_loops_settled(edgeless),) * len(word)
+        return tuple(map(self._step, word))
 
     def _word(self, word: Word, scale: str) -> csr_array:
         matrix = multiply_out(self._letters(word) or [identity(self._n)], scale, binary=True)
@@ -97,8 +106,7 @@ class Scales:
     def _operand(self, word: Word, scale: str) -> csr_array:
         if len(word) == 1 and self._settings.loops == "add" and word not in self._muted:
             # In a set, a loop that was there and is added again counts once.
-            edges = self.adjacency if word == ("A",) else self.adjacency.T.tocsr()
-            return edges.maximum(identity(self._n))
+            return self._edges(word[0]).maximum(identity(self._n))
         return self._word(word, scale)
 
     def _walks(self, expression: Expression, scale: str) -> tuple[Chain, Sums, Sums]:

@@ -34,10 +34,10 @@ class Proximities(Scales):
     def inception(self, order: int, weights: Weights, *, union: bool, teleport: float) -> Chain:
         """DiG's matrix of this order (Tong et al. 2020), or its entries with other weights."""
         if weights == "computed":
-            steps = _steps(self._forward)
+            steps = _steps(self._step("A"))
             both_ways = _by_pagerank(steps, teleport) if order == 1 else _meet(steps, order, union)
             return self._normalised(both_ways / 2)
-        edges = self._forward.astype(bool)
+        edges = self._step("A").astype(bool)
         matrix = pattern(edges + edges.T if order == 1 else _meet(edges, order, union))
         return self._normalised(matrix if weights == "uniform" else _drawn(matrix, weights, order))
 
@@ -46,14 +46,14 @@ class Proximities(Scales):
 
         Only with `uniform` weights, which are those of a binary product, are the last two built.
         """
-        edges, loops = self._forward, identity(self._n)
-        first = edges.maximum(self._backward)
+        edges, loops = self._step("A"), identity(self._n)
+        first = edges.maximum(self._step("At"))
         if uniform:
-            halves = self._backward.astype(bool), edges.astype(bool)
+            halves = self._step("At").astype(bool), edges.astype(bool)
             built = [first, *(_square(half, 2) for half in halves)]
             return [self._normalised(pattern(csr_array(matrix) + loops)) for matrix in built]
         chains: list[Chain] = [(first + diagonal((first.diagonal() == 0).astype(np.float32)),)]
-        for left, right in ((self._backward, edges), (edges, self._backward)):
+        for left, right in ((self._step("At"), edges), (edges, self._step("At"))):
             missing = diagonal((np.diff(left.indptr) == 0).astype(np.float32))
             chains += [(hstack([left, missing], "csr"), vstack([_steps(right), loops], "csr"))]
         return [self._normalised(*chain) for chain in chains]

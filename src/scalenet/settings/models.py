@@ -15,6 +15,8 @@ from scalenet.settings.training import AutoSettings, BatchSettings, GridSettings
 TRAINING = frozenset({*TrainSettings.model_fields, *BatchSettings.model_fields})
 """The options of a node network's training."""
 WITHOUT_EPOCHS = frozenset({"seed", "class_weight", "metric", "device"})
+WITHOUT_EDGES = ("auto", "ridge", "linear", "trees", "mlp")
+"""The models that can do with features alone."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Options for reading a graph, or a set of graphs."""
 
+import re
+from datetime import timedelta
 from os import PathLike, fspath
 from typing import Annotated, Any, Self
 
@@ -7,6 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from scalenet.settings.base import Options
 from scalenet.settings.task import Task
+
+DAY = 86_400
+# A month and a year are their longest, so that a horizon never ends early.
+UNITS = {"second": 1, "minute": 60, "hour": 3_600, "day": DAY, "week": 7 * DAY}
+UNITS |= {"month": 31 * DAY, "year": 366 * DAY}
 
 
 def _column_name(value: Any) -> Any:
@@ -24,6 +31,25 @@ def _known_encoding(name: str) -> str:
     except (LookupError, UnicodeError):
         raise ValueError("is no encoding, as utf-8, cp1252, cp1251 or gbk are") from None
     return name
+
+
+def _duration(value: Any) -> str:
+    text = f"{value.total_seconds():f}s" if isinstance(value, timedelta) else str(value).strip()
+    seconds_in(text)
+    return text
+
+
+def seconds_in(duration: str) -> float:
+    """A bare number is itself, for times that are steps.
+
+    >>> seconds_in("30d"), seconds_in("1.5 hours"), seconds_in("4")
+    (2592000.0, 5400.0, 4.0)
+    """
+    parts = re.fullmatch(r"(\d+\.?\d*) ?([a-z]*)", duration.lower())
+    units = [size for unit, size in UNITS.items() if parts and f"{unit}s".startswith(parts[2])]
+    if not parts or (parts[2] and len(units) != 1):
+        raise ValueError("should be a length of time, such as 90min, 12h, 30d, 2w, 6mo or 1y")
+    return float(parts[1]) * (units[0] if parts[2] else 1)
 
 
 def _path(value: Any) -> Any:
@@ -61,10 +87,22 @@ class ReadSettings(Options):
     """The column where each edge ends. By default it is found by its name or its values."""
     weight: Column | None = None
     """The column of edge weights. Without it every edge counts as 1."""
+    edge_type: Column | None = None
+    """The column with the kind of each edge. By default one called type, kind or relation."""
+    time: Column | None = None
+    """The column with the time of each edge. By default it is found by its name and values."""
+    cutoff: Column | None = None
+    """The label table's column with the time at which each row is predicted."""
+    horizon: Annotated[str, BeforeValidator(_duration)] | None = None
+    """How long after its cutoff a label is known, such as 30d. Later rows may then read it."""
+    bipartite: bool | None = None
+    """Whether sources and targets are two kinds of node. By default the columns' names tell."""
+    node_kind: str | None = None
+    """The table, or the end of the edges, whose nodes carry the label, if that is not plain."""
     use: Columns | None = None
-    """The only node columns to use as features."""
+    """The only node and edge columns to use as features."""
     ignore: Columns = ()
-    """Node columns to leave out."""
+    """Node and edge columns to leave out."""
     id_text: bool = True
     """Let the model `auto` learn from the text of the ids, unless use or ignore leaves them out."""
     tokens: File | None = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import joblib
 import numpy as np
 
 from scalenet.errors import InputError
@@ -12,7 +13,7 @@ from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.encoding import data_hash, in_id_order, view_of
 from scalenet.fitting.split_fit import Problem, choose_split, fit_split
 from scalenet.graph import Graph
-from scalenet.graph_set import Data, GraphSet
+from scalenet.graph_set import Data, GraphSet, nodes_of
 from scalenet.models.base import Fitted
 from scalenet.models.making import make_model
 from scalenet.paper.h008b import run_seeds
@@ -51,6 +52,8 @@ class ArmRuns:
         view = view_of(data, FeatureEncoder().fit(data), target)
         parts = [np.sort(rows).tolist() for split in data.splits for rows in split]
         self._key = [data_hash(given, data, view), json_digest(parts), view.ids_are_features]
+        if logs := nodes_of(data).logs:  # A fit reads more of them than this view shows.
+            self._key.append(joblib.hash([logs, getattr(data, "horizon", None)], "sha1"))
 
     def options_of(self, model: str | None) -> set[str]:
         """What a model takes; None stands for a user's module."""
@@ -82,7 +85,7 @@ class ArmRuns:
             raise InputError(f"'imbalance' is for classes, and the task is {data.task}.")
         if handicaps.zero_input and isinstance(data, Graph):
             zeros = np.zeros((data.n_nodes, 1), np.float32)
-            data = replace(data, features=zeros, columns=data.columns.iloc[:, :0])
+            data = replace(data, features=zeros, columns=data.columns.iloc[:, :0], logs=())
         # What was left unset counts too, since `fit` searches for class weights only then.
         groups = [[it.model_dump(mode="json"), sorted(it.given())] for it in (settings, shares)]
         key = {"settings": [*groups, vars(handicaps), data.task, self._agreement]}

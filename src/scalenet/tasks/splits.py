@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scalenet.events import Times
 from scalenet.graph import Indices, Split
 from scalenet.settings.task import Task
 from scalenet.tasks.classes import Classes
@@ -16,11 +17,34 @@ TARGETS: dict[Task, type[Target]] = {kind.task: kind for kind in (Classes, Label
 _ENOUGH_HELD_OUT = 500
 _LARGEST_SHARE_HELD = 1 / 3
 _TRAIN_PIECES = 4
+# Rows at nearby cutoffs are much alike, so it takes more of them to tell models apart.
+_ENOUGH_HELD_IN_TIME, _MOST_FOLDS_IN_TIME = 3_000, 3
 
 
 class Fold(NamedTuple):
     train: Examples
     held: Examples
+
+
+class Clock(NamedTuple):
+    times: Times
+    """Each row's cutoff."""
+    horizon: float = 0
+
+    def cut(self, examples: Examples, share: float) -> Fold:
+        """About this share is held: the rows of the latest cutoffs, if there are two or more."""
+        times = self.times[examples.rows]
+        cutoffs, sizes = np.unique(times, return_counts=True)
+        if len(cutoffs) < 2:
+            return Fold(examples, examples[:0])
+        later = len(times) - np.cumsum(sizes)[:-1]
+        held = times > cutoffs[abs(later - share * len(times)).argmin()]
+        return Fold(self.known_by(examples[~held], examples[held]), examples[held])
+
+    def known_by(self, examples: Examples, held: Examples) -> Examples:
+        """Those whose horizon has passed by the first of `held`; all, if none has."""
+        known = self.times[examples.rows] + self.horizon <= self.times[held.rows].min()
+        return examples[known] if known.any() else examples
 
 
 def draw_split(strata: Indices, seed: int, *, val: float = 0.2, test: float = 0.2) -> Split:
@@ -44,9 +68,21 @@ def draw_split(strata: Indices, seed: int, *, val: float = 0.2, test: float = 0.
     return Split(*(np.sort(items[part]) for part in (~held, held & ~in_test, in_test)))
 
 
-def split_examples(examples: Examples, target: Target, seed: int, val: float, test: float) -> Split:
-    drawn = draw_split(target.strata(examples.y), seed, val=val, test=test)
-    return Split(*(examples.rows[part] for part in drawn))
+def split_examples(
+    examples: Examples,
+    target: Target,
+    seed: int,
+    val: float,
+    test: float,
+    clock: Clock | None = None,
+) -> Split:
+    """By time if there are cutoffs, with the latest held out; otherwise at random."""
+    if clock is None or len(np.unique(clock.times[examples.rows])) < 2:
+        drawn = draw_split(target.strata(examples.y), seed, val=val, test=test)
+        return Split(*(examples.rows[part] for part in drawn))
+    earlier, tested = clock.cut(examples, test) if test else (examples, examples[:0])
+    train, held = clock.cut(earlier, val / (1 - test))
+    return Split(train.rows, held.rows, tested.rows)
 
 
 def stratified_folds(examples: Examples, target: Target, count: int, seed: int) -> list[Examples]:
@@ -57,9 +93,17 @@ def stratified_folds(examples: Examples, target: Target, count: int, seed: int) 
 
 
 def plan_folds(
-    target: Target, train: Examples, val: Examples, *, learn_from_val: bool, seed: int
+    target: Target,
+    train: Examples,
+    val: Examples,
+    *,
+    learn_from_val: bool,
+    seed: int,
+    clock: Clock | None = None,
 ) -> list[Fold]:
     """Hold out every validation label, and with few of those, cross-validate on `train` too."""
+    if clock is not None and len(np.unique(clock.times[(train + val).rows])) > 1:
+        return _forward_folds(train, val, clock)
     learn = train + val if learn_from_val else train
     val_pieces = np.ceil(len(val) / len(learn) / _LARGEST_SHARE_HELD) if learn_from_val else 1
     pieces = stratified_folds(val, target, max(1, int(val_pieces)), seed)
@@ -67,3 +111,17 @@ def plan_folds(
         if sum(map(len, pieces)) < _ENOUGH_HELD_OUT:
             pieces.append(piece)
     return [Fold(learn.without(held.rows), held) for held in pieces if len(held)]
+
+
+def _forward_folds(train: Examples, val: Examples, clock: Clock) -> list[Fold]:
+    """The latest first. Each learns only from rows before those that it holds out."""
+    folds = [Fold(train, val)] if len(val) else []
+    while (
+        len(folds) < _MOST_FOLDS_IN_TIME
+        and sum(len(it.held) for it in folds) < _ENOUGH_HELD_IN_TIME
+    ):
+        fold = clock.cut(folds[-1].train if folds else train, 1 / (_TRAIN_PIECES + 1))
+        if not len(fold.held):
+            break
+        folds.append(fold)
+    return folds

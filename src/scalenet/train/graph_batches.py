@@ -12,7 +12,7 @@ from scalenet.nn.graph_network import GraphNetwork
 from scalenet.ops.graph_batch import GraphBatch
 from scalenet.ops.graph_blocks import GraphBlocks
 from scalenet.ops.operator import precision_of
-from scalenet.scales.expression import DIRECTIONS
+from scalenet.scales.expression import DIRECTIONS, kind_of, parse
 from scalenet.tasks.target import Examples
 from scalenet.train.loop import Validation
 from scalenet.train.objective import Objective
@@ -30,7 +30,10 @@ class GraphBatches:
         settings, edges = network.settings, view.adjacency
         if "direction" in settings.entry.options:
             edges = view.scales.built(DIRECTIONS[settings.direction])
-        blocks = GraphBlocks.of_nodes(view.features, view.offsets, network.matrices(edges))
+        words = (word for scale in network.scales for word in parse(scale).words)
+        kinds = {kind_of(letter) for word in words for letter in word} - {""}
+        matrices = network.matrices(edges) | {f"A[{it}]": view.kinds.matrix(it) for it in kinds}
+        blocks = GraphBlocks.of_nodes(view.features, view.offsets, matrices)
         blocks = blocks.merged() if network.merges else blocks
         precision = precision_of(self.like)
         matrices = {name: matrix.astype(precision) for name, matrix in blocks.matrices.items()}

@@ -6,7 +6,7 @@ from typing import Any
 from scalenet.errors import InputError
 from scalenet.estimators.public import estimator_for
 from scalenet.fitting.predictor import Predictor
-from scalenet.graph_set import Data
+from scalenet.graph_set import Data, nodes_of
 from scalenet.report.fit_page import fit_report
 from scalenet.report.fit_summary import score_sections, training_lines
 from scalenet.report.sections import Section
@@ -30,7 +30,9 @@ def fit_into(
         metrics = _metrics(predictor, data, predictions.notes)
         embeddings = predictor.embeddings(data) if output.embeddings else None
         report = fit_report(predictor, default_run(progress), output.removals, predictions).html()
-        written = write_folder(output, estimator, predictions.table, metrics, report, embeddings)
+        written = write_folder(
+            output, estimator, predictions.table, metrics, report, embeddings, nodes_of(data).schema
+        )
     return [
         Section("Model", lines=[*predictor.facts.notes, *training_lines(predictor)]),
         *score_sections(predictor),

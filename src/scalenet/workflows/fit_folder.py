@@ -13,6 +13,7 @@ import pandas as pd
 from scalenet.estimators.base import Estimator
 from scalenet.fitting.model_file import FILE_NAME
 from scalenet.io.atomic import check_writable, remove_abandoned_drafts, staged, user_path
+from scalenet.io.schema import FILE_NAME as SCHEMA
 from scalenet.settings.evaluation import OutputSettings
 from scalenet.workflows.tables import write_table
 
@@ -24,7 +25,7 @@ _LIBRARIES = ("numpy", "pandas", "scikit-learn", "scipy", "torch")
 
 def check_folder(output: OutputSettings) -> None:
     """Refuse, before any training, a folder that the results could not go into."""
-    names = (FILE_NAME, _METRICS, _REPORT, *_PREDICTIONS, _EMBEDDINGS)
+    names = (FILE_NAME, _METRICS, _REPORT, *_PREDICTIONS, _EMBEDDINGS, SCHEMA)
     check_writable(*(_folder(output) / name for name in names), overwrite=output.overwrite)
     if output.output is None:  # A rerun takes a new number, so nothing else returns to these.
         for earlier in _DEFAULT_PARENT.glob("fit-*"):
@@ -38,6 +39,7 @@ def write_folder(
     metrics: Mapping[str, Any],
     report_html: str,
     embeddings: pd.DataFrame | None,
+    schema: str | None,
 ) -> list[str]:
     """Write every file or none, and say what was written."""
     folder = _folder(output)
@@ -49,12 +51,15 @@ def write_folder(
 
     notes = []
     paths = (folder / _REPORT, folder / FILE_NAME, folder / _METRICS, *tables)
+    paths += (folder / SCHEMA,) * bool(schema)
     with staged(*paths, overwrite=output.overwrite) as all_drafts:
         report_draft, model_draft, metrics_draft, *drafts = all_drafts
         report_draft.write_text(report_html, encoding="utf-8")
         estimator.save(model_draft)
         text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
         metrics_draft.write_text(text + "\n", encoding="utf-8")
+        if schema:
+            drafts.pop().write_text(schema, encoding="utf-8")
         for (path, table), draft in zip(tables.items(), drafts, strict=True):
             notes += write_table(table, path, draft)
     if output.overwrite and embeddings is None:

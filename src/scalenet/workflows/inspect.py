@@ -1,21 +1,30 @@
 """Does direction matter in this graph? An answer from counts and scale screening, in seconds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from scalenet.errors import InputError
+from scalenet.features.encoder import FeatureEncoder
+from scalenet.features.sources import AGGREGATES
 from scalenet.fitting.encoding import examples_of, in_id_order
+from scalenet.fitting.importance import edge_groups, relevance_of_features
 from scalenet.fitting.split_fit import Problem, choose_split
 from scalenet.graph import Graph
 from scalenet.models.ensemble.direction import Direction
 from scalenet.models.ensemble.notes import CONSTANTS, NOT_SCALES, verdict
-from scalenet.models.ensemble.screening import Screening
+from scalenet.models.ensemble.screening import Screening, sampled, try_models
+from scalenet.models.ridge import Ridge
 from scalenet.report.inspection import Inspection
-from scalenet.run import Progress, default_run
+from scalenet.run import Progress, Run, default_run
 from scalenet.settings.evaluation import EvaluationSettings, InspectSettings
-from scalenet.tasks.splits import TARGETS, plan_folds
+from scalenet.tasks.splits import TARGETS, Fold, plan_folds
 from scalenet.train.loop import with_gradients
+from scalenet.view import View
 from scalenet.workflows.graph_facts import has_duplicate, is_acyclic, reciprocity, scale_facts
+
+_MOST_OF_A_SORT = 8
 
 
 @with_gradients()
@@ -31,19 +40,22 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
     data, seed = in_id_order(graph)[0], settings.seed
     split = choose_split(data, seed, EvaluationSettings.parse(split_index=settings.split_index))
     problem = Problem.of(data, split)
-    view, train = problem.view.with_sources(), problem.view.known
+    train = problem.view.known
+    view = problem.view.until((train + problem.val).rows).with_sources()
     counted = view.with_labels(train + problem.val)
     if settings.all_labels:
         target = TARGETS[data.task].of(data.check_labels())
-        counted = view.with_labels(examples_of(data, target), target)
+        counted = problem.view.with_labels(examples_of(data, target), target)
 
-    folds = plan_folds(view.target, train, problem.val, learn_from_val=False, seed=seed)
+    folds = plan_folds(
+        view.target, train, problem.val, learn_from_val=False, seed=seed, clock=view.clock
+    )
     screening = Screening.of(view, folds, seed, run)
     metric, scales = view.target.default_metric, list(screening.scales)
     rows = [scale_facts(counted, scale) | {metric: screening.score(scale)} for scale in scales]
     direction = Direction.measure(view, screening, folds, seed, run) if "At" in scales else None
     others = {name: screening.score(it) for it, name in NOT_SCALES.items() if screening.along(it)}
-    duplicates = has_duplicate(view.adjacency, train.rows, split.test)
+    duplicates = has_duplicate(problem.view.adjacency, train.rows, split.test)
     sizes = counted.target.dense(counted.known.y).sum(axis=0, dtype=np.int64)
     names = getattr(counted.target, "names", [])
     return Inspection(
@@ -57,4 +69,31 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
         acyclic=is_acyclic(view.adjacency),
         classes=pd.Series(sizes[: len(names)], names),
         twin_share=duplicates.sum() / max(len(duplicates), 1),
+        edges=_edge_findings(view, problem.encoder, screening, sampled(folds, seed), run),
+        notes=tuple(problem.encoder.notes) if view.aggregates else (),
     )
+
+
+def _edge_findings(
+    view: View, encoder: FeatureEncoder, screening: Screening, folds: list[Fold], run: Run
+) -> pd.DataFrame:
+    """What each path along kinds of edge, and each group of aggregates by itself, says."""
+    rows = [("path", it, screening.signal(it), screening.score(it), "") for it in screening.paths]
+    first = view.features.shape[1] - len(encoder.statistics)
+    relevance = relevance_of_features(view) if encoder.statistics else np.zeros(0)
+    for sort, named in edge_groups(encoder, view.features.shape[1]).items():
+        for name in sorted(named, key=lambda it: -relevance[named[it]].max())[:_MOST_OF_A_SORT]:
+            alone = replace(
+                view,
+                features=view.features[:, named[name]],
+                aggregates=(False,) * len(named[name]),
+                adjacency=view.without(edges=True).adjacency,
+                ids_are_features=False,
+            )
+            (found,) = try_models(alone.with_sources(), [Ridge(AGGREGATES)], folds, run)
+            best = max(named[name], key=relevance.__getitem__) - first
+            example = encoder.aggregates.describe(best) if encoder.aggregates and best >= 0 else ""
+            rows.append((sort, name, found.signal, found.score, example))
+    columns = ["sort", "name", "correlation", view.target.default_metric, "strongest aggregate"]
+    table = pd.DataFrame(rows, columns=columns).sort_values("correlation", ascending=False)
+    return table.assign(beyond_chance=table["correlation"] > screening.noise).reset_index(drop=True)

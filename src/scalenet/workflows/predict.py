@@ -17,7 +17,13 @@ from scalenet.workflows.tables import check_table_name, write_table
 
 
 def predict_into(
-    model: Path, data: str, reading: Mapping[str, Any], paths: list[Path], *, overwrite: bool
+    model: Path,
+    data: str,
+    reading: Mapping[str, Any],
+    paths: list[Path],
+    as_of: str | None = None,
+    *,
+    overwrite: bool,
 ) -> list[Section]:
     """`paths` are for the predictions and perhaps the embeddings. `reading` is laid over the
     options that the model's own graph was read with."""
@@ -37,8 +43,8 @@ def predict_into(
     elif names_graph_set(data, reading):
         raise InputError(f"{model} labels the nodes of one graph, and {data} is a set of graphs.")
     graph = read(data, **{**predictor.facts.reading, **reading})
-    predictions = predictor.predictions(graph)
-    tables = [predictions.table, *(predictor.embeddings(graph) for _ in embeddings)]
+    predictions = predictor.predictions(graph, as_of)
+    tables = [predictions.table, *(predictor.embeddings(graph, as_of) for _ in embeddings)]
 
     notes = list(predictions.notes)
     with staged(*paths, overwrite=overwrite) as drafts:

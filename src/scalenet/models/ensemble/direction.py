@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from scalenet.features.edge_kinds import EdgeKinds
 from scalenet.features.sources import ID_TEXT
 from scalenet.models.ensemble.screening import Candidate, Screening, stack
 from scalenet.run import Run
@@ -30,10 +31,11 @@ class Direction:
         cls, view: View, screening: Screening, folds: list[Fold], seed: int, run: Run
     ) -> Self:
         edges = view.adjacency.maximum(view.adjacency.T)
-        undirected = replace(view, adjacency=edges).with_sources()
+        undirected = replace(view, adjacency=edges, kinds=EdgeKinds()).with_sources()
         blind = Screening.of(undirected, folds, seed, run, skip=_BLIND_TO_DIRECTION).candidates
         blind += screening.along(*_BLIND_TO_DIRECTION)
-        directed = [*blind, *(it for it in screening.candidates if it not in blind)]
+        by_kind = screening.along(*screening.paths)
+        directed = [*blind, *(it for it in screening.candidates if it not in blind + by_kind)]
         (score, losses), (other_score, other_losses) = map(_stacked, (directed, blind))
         gains = other_losses - losses
         error = gains.std() / np.sqrt(len(gains))

@@ -46,7 +46,14 @@ class Ensemble(Model):
         topics = settings.model in ("linear", "trees") or not view.target.exclusive
         view = view.with_sources(topics=topics)
         assert view.sources is not None
-        folds = plan_folds(view.target, view.known, val, learn_from_val=pooled, seed=settings.seed)
+        folds = plan_folds(
+            view.target,
+            view.known,
+            val,
+            learn_from_val=pooled,
+            seed=settings.seed,
+            clock=view.clock,
+        )
         screening, candidates = search(view, folds, settings, run)
         stacking = stack(candidates, settings.class_weight)
         fallback = stack(candidates, settings.class_weight, lambda it: _is_inductive(it, view))

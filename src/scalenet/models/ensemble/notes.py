@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from scalenet.features.sources import ID_TEXT, STRUCTURE
+from scalenet.features.sources import AGGREGATES, ID_TEXT, STRUCTURE
 from scalenet.models.ensemble.direction import Direction
 from scalenet.models.ensemble.families import FAMILIES, family_of
 from scalenet.models.ensemble.network import network_of
@@ -39,7 +39,11 @@ def explain(screening: Screening, candidates: list[Candidate], stacking: Stackin
     metric = target.default_metric
     by_scale = [
         f"{NOT_SCALES.get(scale, scale)} {shown(metric, screening.score(scale))}"
-        for scale in (*NOT_SCALES, *screening.scales)
+        for scale in (
+            *NOT_SCALES,
+            *screening.scales,
+            *sorted(screening.paths, key=screening.signal)[:-4:-1],
+        )
         if screening.along(scale)
     ]
     return [
@@ -55,8 +59,16 @@ def verdict(screening: Screening, direction: Direction | None = None) -> str:
     """Whether the graph, its direction and loops matter, as far as simple models can tell."""
     if len(screening.candidates[0].held) < _FEWEST_TO_TELL:
         return "There are too few labels to tell which directions and scales matter."
+    has_events = any(getattr(it.model, "source", "") == AGGREGATES for it in screening.candidates)
+    if has_events and not screening.scales:
+        return "Each direction has its own aggregates, so every model can tell the two apart."
     if screening.neighbours_say_nothing:
-        return "By themselves, the edges say nothing about the label that could not be chance."
+        who = (
+            "Beyond a node's own events, its neighbours"
+            if has_events
+            else "By themselves, the edges"
+        )
+        return f"{who} say nothing about the label that could not be chance."
     clauses = [_direction_clause(direction)] if direction else []
     if screening.own_features_lead:
         clauses.append("a node's own features say more about its label than its neighbours do")
@@ -86,6 +98,10 @@ def _scale_clauses(screening: Screening) -> Iterator[str]:
         yield "degrees say the most"
     if screening.second_scales:
         yield f"two steps ({', '.join(screening.second_scales)}) say more than one"
+    if (path := max(screening.paths, key=screening.signal, default="")) and screening.signal(
+        path
+    ) > screening.signal(*screening.scales) + screening.noise:
+        yield f"the path {path} says more than any that ignores the kinds of edge"
     smoothing = "helps" if screening.smoothing_helps else "is not shown to help"
     yield f"smoothing over all neighbours, with loops, {smoothing}"
 

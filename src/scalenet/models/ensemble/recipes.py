@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from scalenet.features.sources import COLUMNS, STRUCTURE, TOPICS, WORDS
+from scalenet.features.sources import AGGREGATES, COLUMNS, STRUCTURE, TOPICS, WORDS
 from scalenet.models.base import Model
 from scalenet.models.ensemble.network import BaseNetwork
 from scalenet.models.ensemble.screening import Screening
@@ -19,6 +19,7 @@ from scalenet.view import BOTH_WAYS, OWN, View
 # Trees and the table of label means both grow with the classes. Beyond this, propagation serves.
 MOST_OUTPUTS_FOR_TABLES = 100
 _FEW_LABELS = 0.25
+_PATHS_OF_FEATURES, _PATHS_OF_LABELS = 2, 6
 _EPOCHS_AND_PATIENCE = {"quick": (150, 20), "standard": (300, 40), "thorough": (600, 100)}
 # Sizes, as edges plus ten for each node, from which networks are tried ever more sparingly.
 _COSTLY, _NO_VARIATIONS, _LARGE = 200_000, 400_000, 800_000
@@ -46,22 +47,35 @@ def simple_models(
 ) -> list[Model]:
     assert view.sources is not None
     models: list[Model] = []
-    if view.target.exclusive and n_labels < _FEW_LABELS * len(view.ids) and not is_large(view):
+    if (
+        view.target.exclusive
+        and n_labels < _FEW_LABELS * len(view.ids)
+        and not is_large(view)
+        and view.clock is None
+    ):
         ranked = [it.model for it in sorted(screening.candidates, key=lambda it: -it.signal)]
         best = [it for it in ranked if isinstance(it, Ridge) and not it.inputs().labels]
         models += [replace(model, self_trained=True) for model in best[:2]]
-    sources = [name for name in view.sources.names(view.adjacency) if name in (COLUMNS, STRUCTURE)]
+    sources = [
+        name
+        for name in view.sources.names(view.adjacency)
+        if name in (COLUMNS, AGGREGATES, STRUCTURE)
+    ]
     topics, every_scale = [TOPICS] * bool(view.sources.topics.size), view.distinct_scales
     if not sources + topics:
         return models
     scales = [word for word in every_scale if word in ("A", "At")] + screening.second_scales
     scales = list(every_scale) if view.target.task == "regression" else scales
+    scales += screening.best_paths(_PATHS_OF_FEATURES, labels=False)
     if view.target.width > MOST_OUTPUTS_FOR_TABLES:
         return [*models, Linear(sources + topics, scales, [], settings.seed)]
     everything = sources + topics + [WORDS] * bool(len(view.sources.common_words))
-    alone = screening.own_features_lead and COLUMNS in sources
-    plain: _Inputs = ([COLUMNS], [], []) if alone else (sources + topics, scales, [])
-    full: _Inputs = (everything, scales, [*every_scale, SPREAD] if every_scale else [])
+    own = [name for name in sources if name != STRUCTURE]
+    by_kind = screening.best_paths(_PATHS_OF_LABELS, labels=True)
+    plain: _Inputs = (
+        (own, [], []) if own and screening.own_features_lead else (sources + topics, scales, [])
+    )
+    full: _Inputs = (everything, scales, [*every_scale, SPREAD, *by_kind] if every_scale else [])
     if settings.effort == "quick" and _size(view) > _COSTLY:
         return [*models, Linear(*full, settings.seed)]
     tables = [plain] if plain == full else [plain, full]
@@ -69,6 +83,9 @@ def simple_models(
     if is_large(view) and settings.effort != "thorough":
         return [*models, Trees(*full, settings.seed, most_rounds=100, learning_rate=0.25)]
     pace = (1000, 0.05) if view.target.task == "regression" else (300, 0.12)
+    if view.clock is not None:  # A node recurs at many cutoffs, and fine trees learn it by heart.
+        coarse = Trees(*plain, settings.seed, 600, 0.05, coarse=True)
+        return [*models, coarse, Trees(*full, settings.seed, *pace)]
     return models + [Trees(*inputs, settings.seed, *pace) for inputs in tables]
 
 
@@ -78,12 +95,17 @@ def networks(
     """The likeliest first. A network with dropout and a self term suits most graphs; where the
     label lies in who a node is linked to, a deep one with neither does far better."""
     assert view.sources is not None
-    features = [name for name in view.sources.names(view.adjacency) if name in (COLUMNS, WORDS)]
+    features = [
+        name for name in view.sources.names(view.adjacency) if name in (COLUMNS, WORDS, AGGREGATES)
+    ]
     own_matters = screening.signal(OWN) > 0.5 * screening.strongest
     scales = [*screening.directions, *screening.second_scales] or [OWN]
+    bar = screening.signal(OWN, *screening.scales) + screening.noise
+    by_kind = screening.best_paths(_PATHS_OF_FEATURES, labels=False)
+    scales += [it for it in by_kind if screening.signal(it) > bar]
     structure_tells = screening.signal(STRUCTURE) > max(screening.noise, 0.6 * screening.strongest)
     with_structure = structure_tells or not features
-    has_numbers = COLUMNS in features or with_structure
+    has_numbers = COLUMNS in features or AGGREGATES in features or with_structure
     general: dict[str, Any] = {"scales": scales, "layers": 2}
     if small:
         general |= {"dropout": 0, "normalisation": "row"}  # Means keep a hub's sum small.

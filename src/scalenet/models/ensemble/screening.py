@@ -7,13 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from scalenet.features.sources import COLUMNS, ID_TEXT, IDS, STRUCTURE, WORDS
+from scalenet.features.sources import AGGREGATES, COLUMNS, ID_TEXT, IDS, STRUCTURE, WORDS
 from scalenet.models.base import Model
+from scalenet.models.ensemble.paths import search_paths
 from scalenet.models.ensemble.stacking import Stacking
 from scalenet.models.label_propagation import SPREAD, LabelPropagation
 from scalenet.models.out_of_fold import out_of_fold
 from scalenet.models.ridge import Ridge
 from scalenet.run import Run
+from scalenet.scales.expression import Word, parse
 from scalenet.tasks.metrics import agreement
 from scalenet.tasks.splits import Fold
 from scalenet.tasks.target import Examples, Raw, Target, concatenate
@@ -23,6 +25,7 @@ _SMOOTHING_STEPS = (1, 2, 4)
 # A direction is dropped if it carries less than this share of what the other does.
 _WEAK_DIRECTION = 0.5
 _ENOUGH_TO_SCREEN = 20_000
+_MOST_PATHS_WITH_RIDGE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,16 +86,47 @@ def _screening_models(view: View) -> list[Model]:
     return models + [LabelPropagation(scale) for scale in (*scales, SPREAD)]
 
 
+def _along_paths(view: View, paths: list[Word]) -> list[Model]:
+    """Labels along each path; and each source along it, and along the steps that lead there."""
+    assert view.sources is not None
+    names = [it for it in view.sources.names(view.adjacency) if it not in (STRUCTURE, ID_TEXT)]
+    starts = [*dict.fromkeys("".join(word[:k]) for word in paths for k in (1, 2, len(word)))]
+    starts = [it for it in starts if "[" in it and len(parse(it).first) < 4][
+        :_MOST_PATHS_WITH_RIDGE
+    ]
+    labels: list[Model] = [LabelPropagation("".join(word)) for word in paths]
+    return labels + [Ridge(name, scale) for scale in starts for name in names]
+
+
 @dataclass(frozen=True, eq=False)
 class Screening:
     candidates: list[Candidate]
     scales: tuple[str, ...]
+    paths: tuple[str, ...] = ()
+    """Those along kinds of edge that a search found."""
 
     @classmethod
     def of(cls, view: View, folds: list[Fold], seed: int, run: Run, skip: Any = ()) -> Self:
         """Without the models along the scales in `skip`."""
         models = [model for model in _screening_models(view) if _scale_of(model) not in skip]
-        return cls(try_models(view, models, sampled(folds, seed), run), view.distinct_scales)
+        paths = search_paths(view, folds[0].train, seed)
+        models += _along_paths(view, paths)
+        found = try_models(view, models, sampled(folds, seed), run)
+        typed = {scale for it in models if "[" in (scale := _scale_of(it))}
+        return cls(found, view.distinct_scales, tuple(sorted(typed)))
+
+    def best_paths(self, count: int, *, labels: bool) -> list[str]:
+        """Those along which known labels, or else features, say the most."""
+        kind = LabelPropagation if labels else Ridge
+        found = [
+            it
+            for it in self.along(*self.paths)
+            if isinstance(it.model, kind) and bool(it.model.inputs().labels) == labels
+        ]
+        ranked = sorted(found, key=lambda it: -it.signal)
+        return [*dict.fromkeys(_scale_of(it.model) for it in ranked if it.signal > self.noise)][
+            :count
+        ]
 
     def along(self, *scales: str) -> list[Candidate]:
         """Those that gather along one of `scales`. `I` is a node's own features."""
@@ -124,11 +158,14 @@ class Screening:
     def neighbours_say_nothing(self) -> bool:
         """Smoothing keeps a node's own features, so it counts only for what it adds to them."""
         added = self.signal(BOTH_WAYS) - self.signal(OWN)
-        return max(added, self.signal(STRUCTURE, *self.scales)) <= self.noise
+        return max(added, self.signal(STRUCTURE, *self.scales, *self.paths)) <= self.noise
 
     @property
     def own_features_lead(self) -> bool:
-        return self.signal(OWN) > self.signal(STRUCTURE, BOTH_WAYS, *self.scales) + self.noise
+        return (
+            self.signal(OWN)
+            > self.signal(STRUCTURE, BOTH_WAYS, *self.scales, *self.paths) + self.noise
+        )
 
     @property
     def directions(self) -> list[str]:
@@ -157,6 +194,6 @@ class Screening:
 
 def _scale_of(model: Model) -> str:
     """Or the source of a ridge model, where that is no feature of the user's."""
-    if isinstance(model, Ridge) and model.source not in (COLUMNS, WORDS, IDS):
+    if isinstance(model, Ridge) and model.source not in (COLUMNS, WORDS, AGGREGATES, IDS):
         return model.source
     return model.inputs().scales[0]

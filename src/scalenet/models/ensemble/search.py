@@ -46,7 +46,8 @@ def search(
         crowded = settings.model == "trees" and view.target.width > most
         reason = f"takes up to {most} classes" if crowded else "has nothing to read in this graph"
         raise InputError(f"The model {settings.model!r} {reason}.")
-    if settings.model != "auto":
+    # With cutoffs the paths are gathered already, so a network would have none to follow.
+    if settings.model != "auto" or view.clock is not None:
         return screening, found
 
     if recipes.starts_small(view, screening, settings):

@@ -1,0 +1,69 @@
+"""The rows behind a graph's edges, with their kinds, times and other columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Positions: TypeAlias = NDArray[np.int32]
+Times: TypeAlias = NDArray[np.float64]
+"""Seconds since 1970 in UTC, or the user's own steps. NaN is not known."""
+
+EDGES, OUT, IN = "edges", "out", "in"
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """A table of events, each of which joins the nodes at its ends."""
+
+    name: str
+    ends: dict[str, Positions]
+    """For each role, a node or -1. An edge table has `OUT` for its sources and `IN`."""
+    columns: pd.DataFrame
+    """As given, without the ends and the time."""
+    times: Times | None = None
+    calendar: bool = False
+    """Whether the times are dates rather than steps."""
+    kind: str | None = None
+    """The column that holds the kind of each event."""
+    weights: NDArray[np.float64] | None = None
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def pairs(self) -> Iterator[tuple[str, Positions, Positions]]:
+        """An event is an edge from each end to each later one. Each such pair has a name."""
+        for (first, sources), (second, targets) in combinations(self.ends.items(), 2):
+            yield self.name + f".{first}.{second}" * (len(self.ends) > 2), sources, targets
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        return replace(
+            self,
+            ends={role: nodes[rows] for role, nodes in self.ends.items()},
+            columns=self.columns.iloc[rows],
+            times=None if self.times is None else self.times[rows],
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
+    def until(self, time: float) -> Self:
+        return self if self.times is None else self.take(self.times <= time)
+
+    def renumbered(self, positions: NDArray[Any]) -> Self:
+        """Node i becomes `positions[i]`. If that is -1, its events go."""
+        lookup = np.append(positions, -1).astype(np.int32)
+        moved = replace(self, ends={role: lookup[nodes] for role, nodes in self.ends.items()})
+        if positions.min(initial=0) >= 0:
+            return moved
+        kept = [(moved.ends[role] >= 0) | (nodes < 0) for role, nodes in self.ends.items()]
+        return moved.take(np.logical_and.reduce(kept))
+
+
+def among_nodes(logs: tuple[Log, ...], rows: NDArray[np.int64], n_nodes: int) -> tuple[Log, ...]:
+    """The events between these nodes, numbered in their order."""
+    positions = np.full(n_nodes, -1)
+    positions[rows] = np.arange(len(rows))
+    return tuple(log.renumbered(positions) for log in logs)

@@ -1,0 +1,137 @@
+"""A label table with a cutoff in each row, and a graph as it stood at one time."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scalenet.as_of import AsOf, history_of
+from scalenet.errors import InputError
+from scalenet.graph import Graph, as_key
+from scalenet.io.adjacency import build_adjacency, edges_of
+from scalenet.io.header import name_key
+from scalenet.io.nodes import Nodes, id_column, identify_nodes
+from scalenet.io.table import Table
+from scalenet.io.times import check_same_clock, parse_times, shown_time, time_column
+from scalenet.io.values import plain_ids
+from scalenet.settings.reading import ReadSettings, seconds_in
+
+_CUTOFF = re.compile(r"(cutoff|asof|snapshot|prediction(?=.))(time|timestamp|date|ts|at)?")
+
+
+def cutoff_column(table: Table, settings: ReadSettings) -> str | None:
+    """By its name; or a column of times, if ids recur."""
+    if settings.cutoff and (given := table.find(settings.cutoff)):
+        return given
+    names = list(table.frame.columns)
+    if named := next((it for it in names if _CUTOFF.fullmatch(name_key(it))), None):
+        return str(named)
+    others = [it for it in names if it != table.find(settings.label or "")]
+    if len(names) < 3 or not (time := time_column(table, others, of_events=True)):
+        return None
+    ids = table.frame[_id_column(table, settings, time, pd.Index([]))]
+    return time if ids.duplicated().any() else None
+
+
+def _id_column(table: Table, settings: ReadSettings, cutoff: str, known: pd.Index) -> str:
+    rest = replace(table, frame=table.frame.drop(columns=cutoff), index=None)
+    name = table.column(settings.id) if settings.id else id_column(rest, settings, known)
+    if name is None:
+        raise InputError(f"{table.name} has no id column.")
+    return name
+
+
+def identify_rows(table: Table, settings: ReadSettings, known: pd.Index) -> Nodes:
+    """As `identify_nodes`, for a table in which an id recurs with other cutoffs."""
+    name = _id_column(table, settings, table.column(str(settings.cutoff)), known)
+    ids = plain_ids(table.filled(name, "id"))
+    once = replace(table, frame=table.frame[[name]], index=None).keep(~as_key(ids).duplicated())
+    notes = identify_nodes(once, ReadSettings(id=name), known).table.notes
+    return Nodes(ids, replace(table, taken=(name, *table.taken), notes=notes))
+
+
+def at_cutoffs(graph: Graph, rows: Nodes, column: str, horizon: str | None) -> AsOf:
+    table, cells = rows.table, rows.table.frame[column]
+    times, calendar = parse_times(cells)
+    if np.isnan(times).any():
+        row = np.isnan(times).argmax()
+        cell = "nothing" if pd.isna(cells.iloc[row]) else repr(str(cells.iloc[row]))
+        raise InputError(f"{table.where(row)} has {cell} under {column!r}, which is no cutoff.")
+    _check_clock(graph, f"{column!r} of {table.name}", calendar)
+    if horizon and calendar == horizon.replace(".", "").isdecimal():
+        need = "a unit, as in 30d" if calendar else "no unit, since the cutoffs are plain numbers"
+        raise InputError(f"The horizon {horizon!r} needs {need}.")
+    if not calendar and graph.schema is None:
+        graph = replace(graph, dated=None)
+    hint = "Earlier labels are no inputs. With --horizon, such as 30d, later rows read them."
+    return AsOf.of(
+        graph,
+        as_key(graph.ids).get_indexer(as_key(rows.ids)),
+        times=times,
+        cutoffs=pd.Index(cells).rename(None),
+        horizon=seconds_in(horizon) if horizon else None,
+        calendar=calendar,
+        notes=() if horizon else (hint,),
+    )
+
+
+def _check_clock(graph: Graph, what: str, calendar: bool) -> None:
+    timed = [log for log in graph.logs if log.times is not None]
+    for log in timed:
+        check_same_clock((f"the times of {log.name}", log.calendar), (what, calendar))
+    if not timed and graph.dated is None and any(log.columns.shape[1] for log in graph.logs):
+        raise InputError(
+            f"To keep to {what}, the edges need a time, and none of their columns is plainly one. "
+            "Name it with --time."
+        )
+
+
+def moment_of(graph: Graph, when: Any) -> tuple[float, Any]:
+    """`when` as a number, and as it should be shown. None is the time of the last event."""
+    if when is not None:
+        (time,), calendar = parse_times(pd.Series([when]))
+        if np.isnan(time):
+            raise InputError(f"--as-of {str(when)!r} is no date or time, as 2026-03-31 is.")
+        _check_clock(graph, "--as-of", calendar)
+        return float(time), when
+    timed = [log for log in graph.logs if log.times is not None and len(log)]
+    if not timed:
+        raise InputError("The model predicts as of a time: give --as-of, or --labels with cutoffs.")
+    last = max(float(np.nanmax(log.times)) for log in timed)  # type: ignore[arg-type]
+    return last, shown_time(last, timed[0].calendar)
+
+
+def present(graph: Graph, time: float) -> np.ndarray:
+    """Which nodes there were: those with a row by then, or an event."""
+    there = graph.columns.notna().to_numpy().any(axis=1) if graph.columns.shape[1] else False
+    there = np.append(np.broadcast_to(there, graph.n_nodes), False)
+    ever = np.zeros_like(there)
+    for log in graph.logs:
+        for nodes in log.ends.values():
+            ever[nodes] = there[nodes if log.times is None else nodes[log.times <= time]] = True
+    there = (there | ~ever)[:-1]
+    return np.asarray(there if graph.dated is None else there & ~(graph.dated > time))
+
+
+def every_node_at(graph: Graph, time: float, shown: Any) -> AsOf:
+    """A row for each node that there was, of the kind that carries the label."""
+    history = history_of(graph)
+    nodes = history.predicted[present(history, time)[history.predicted]]
+    return AsOf.of(
+        history, nodes, times=np.full(len(nodes), time), cutoffs=pd.Index([shown] * len(nodes))
+    )
+
+
+def until(graph: Graph, time: float) -> Graph:
+    """Without the events and the nodes that came later."""
+    if all(log.times is None for log in graph.logs):
+        raise InputError("--as-of needs edges with a time. Name its column with --time.")
+    logs = tuple(log.until(time) for log in graph.logs)
+    both_ways = ReadSettings(undirected=graph.reading.get("undirected", False))
+    adjacency, _ = build_adjacency(graph.n_nodes, edges_of(logs), logs[0].weights, both_ways)
+    rows = np.flatnonzero(present(graph, time))
+    places = np.cumsum(present(graph, time)) - 1
+    splits = tuple(type(it)(*(places[np.intersect1d(p, rows)] for p in it)) for it in graph.splits)
+    return replace(replace(graph, adjacency=adjacency, logs=logs).take(rows), splits=splits)

@@ -1,0 +1,114 @@
+"""Which column dates a table's rows, and its moments as numbers."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from scalenet.errors import InputError
+from scalenet.events import Times
+from scalenet.io.header import name_words
+from scalenet.io.table import Table
+from scalenet.io.values import parse_dates, parse_numbers
+from scalenet.settings.reading import DAY
+
+_PLAIN = r"time|timestamp|time stamp|ts|t|date|datetime|date time"
+_STEPS = re.compile(rf"{_PLAIN}|(time )?step|timestep|tick|day|week|month|year|period")
+_START = r"(creat|open|join|regist|sign ?up|signed|post|sent|start|event)\w*( at| on)?"
+_OF_A_ROW = re.compile(rf"({_PLAIN})|(date )?{_START}( ({_PLAIN}))?")
+_TIMELIKE = re.compile(rf".*\b({_PLAIN}|at|unix|epoch)\b.*|\d+")
+_NOT_OF_A_ROW = re.compile(r"birth|\bdob\b|\bborn\b|expir|\bdue\b|\bvalid")
+_EPOCHS = (1e8, 1e10)  # From 1973 to 2286, in seconds.
+# What programs write for "no date".
+_PLACEHOLDERS = np.array(["0001", "1900", "1970", "9999-12-31"], "datetime64[s]").astype(float)
+_CELLS_TASTED = 200
+
+
+class Moments(NamedTuple):
+    times: Times
+    calendar: bool
+    """Dates or epoch times, as seconds. Other numbers are steps, and stay as they are."""
+
+
+def parse_times(cells: pd.Series) -> Moments:
+    """A time without a zone is taken as UTC. A gap, or a cell that is no time, is NaN."""
+    if cells.dtype.kind != "M":
+        first = cells.iloc[:: len(cells) // _CELLS_TASTED + 1]
+        if 2 * np.isfinite((tasted := parse_numbers(first)).values).sum() > first.count():
+            return _from_numbers(parse_numbers(cells, tasted.spelling).values)
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowException):
+            stamps = pc.cast(pa.array(cells.array), pa.timestamp("us", zone), safe=False)
+            return _on_the_calendar(stamps.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6)
+    return _on_the_calendar(np.round(parse_dates(cells).values * DAY, 6))
+
+
+def _from_numbers(values: np.ndarray) -> Moments:
+    sample = values[:: len(values) // 10_000 + 1]
+    typical = np.median(sample[np.isfinite(sample)])
+    if 19e6 < typical < 21e6 and (sample[np.isfinite(sample)] % 100 <= 31).all():
+        days = pd.Series(values).astype("Int64").astype("str")
+        return parse_times(pd.to_datetime(days, format="%Y%m%d", errors="coerce"))
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if _EPOCHS[0] <= typical / per_second < _EPOCHS[1]:
+            return _on_the_calendar(values / per_second)
+    return Moments(np.where(np.isfinite(values), values, np.nan), calendar=False)
+
+
+def _on_the_calendar(seconds: Times) -> Moments:
+    seconds[np.isin(seconds, _PLACEHOLDERS) | np.isinf(seconds)] = np.nan
+    return Moments(seconds, calendar=True)
+
+
+def time_column(table: Table, names: Iterable[str], *, of_events: bool) -> str | None:
+    """Any date may time an event. A node's row is timed only by a name such as `created_at`."""
+    ranks = {}
+    for name in names:
+        words, cells = name_words(name), table.frame[name].iloc[:_CELLS_TASTED].dropna()
+        named = _OF_A_ROW.fullmatch(words)
+        if _NOT_OF_A_ROW.search(words) or not len(cells) or not (named or of_events):
+            continue
+        numbers = cells.dtype.kind != "M" and not parse_numbers(cells).unreadable.any()
+        if numbers and not (named or _STEPS.fullmatch(words) or _TIMELIKE.fullmatch(words)):
+            continue
+        moments = parse_times(cells)
+        if 2 * np.isnan(moments.times).sum() > len(cells):
+            continue
+        if moments.calendar or (of_events and _STEPS.fullmatch(words)):
+            ranks[name] = (not moments.calendar, not named, not (named and named[1]))
+    return min(ranks, key=ranks.__getitem__, default=None)
+
+
+def read_times(table: Table, name: str) -> tuple[Moments, list[str]]:
+    """With a note on the rows that have none."""
+    cells = table.frame[name]
+    moments = parse_times(cells)
+    lacking = np.isnan(moments.times)
+    if not lacking.any():
+        return moments, []
+    where, cell = table.where(lacking.argmax()), cells.iloc[lacking.argmax()]
+    example = f"{where} has {'nothing' if pd.isna(cell) else repr(str(cell))} under {name!r}"
+    if lacking.all():
+        raise InputError(f"{example}, which is no date or time, and no other row has one.")
+    return moments, [f"{example}. Rows without a real time, so in no aggregate: {lacking.sum():,}."]
+
+
+def shown_time(time: float, calendar: bool) -> str:
+    if not calendar:
+        return f"{time:.15g}"
+    return str(np.datetime64(round(time), "s")).replace("T", " ").removesuffix(" 00:00:00")
+
+
+def check_same_clock(first: tuple[str, bool], second: tuple[str, bool]) -> None:
+    """Each is a description, and whether its times are on the calendar."""
+    if first[1] != second[1]:
+        dates, steps = (first, second) if first[1] else (second, first)
+        raise InputError(
+            f"There are dates in {dates[0]} and plain numbers in {steps[0]}, so they cannot be "
+            "compared. Write both the same way."
+        )
