@@ -4,7 +4,8 @@
 
 Named datasets run at the paper's settings. `random-N` has N nodes, ten edges a node, 64 dense
 features and no twins, and runs at the default settings. Each side runs in a process of its own,
-which imports both libraries, so that the peaks of memory can be compared.
+which imports both libraries, so that the peaks of memory can be compared. Both run on a GPU if
+there is one.
 """
 
 import resource
@@ -29,6 +30,7 @@ from scalenet.settings.models import resolve_settings
 
 PAPER_GRAPHS = ["telegram", "cora-ml", "citeseer", "chameleon", "squirrel"]
 RANDOM_GRAPHS = ["random-1000", "random-10000", "random-100000"]
+ON_A_GPU = torch.cuda.is_available()
 SECONDS, FEWEST_EPOCHS, WARM_UP = 2.0, 8, 3
 
 
@@ -37,7 +39,7 @@ class Enough(Exception):
 
 
 def problem(name):
-    endless = {"model": "scalenet", "epochs": 10**6, "patience": 10**6, "device": "cpu"}
+    endless = {"model": "scalenet", "epochs": 10**6, "patience": 10**6}
     if name.startswith("random-"):
         n, rng = int(name.removeprefix("random-")), np.random.default_rng(0)
         adjacency = pattern(random_array((n, n), density=10 / n, format="csr", rng=rng))
@@ -53,6 +55,8 @@ def problem(name):
 def measure(name, side):
     """Seconds to the end of the first epoch, median seconds an epoch, and peak megabytes."""
     view, val, settings = problem(name)
+    if ON_A_GPU:  # Starting CUDA is no part of either side's set-up.
+        torch.ones(8, 8, device="cuda").matrix_power(2).sum().item()
     stamps = [time.perf_counter()]
 
     def after_epoch(*_):
@@ -69,11 +73,13 @@ def measure(name, side):
         pass
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    megabytes = torch.cuda.max_memory_allocated() / 2**20 if ON_A_GPU else megabytes
     return stamps[1] - stamps[0], np.median(np.diff(stamps[WARM_UP:])), megabytes
 
 
 def main(names):
-    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads\n")
+    on = torch.cuda.get_device_name() if ON_A_GPU else f"{torch.get_num_threads()} threads"
+    print(f"torch {torch.__version__}, {on}\n")
     print("| graph | PyG ms | ours ms | ratio | PyG set-up s | ours set-up s | PyG MB | ours MB |")
     print("|---" * 8 + "|")
     ratios = {}

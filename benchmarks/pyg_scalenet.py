@@ -15,26 +15,27 @@ from torch_geometric.nn import JumpingKnowledge
 from scalenet.nn.scalenet import comb1_inputs
 from scalenet.scales.chain import apply
 from scalenet.scales.matrix import Scales
+from scalenet.train.device import choose_device
 
 warnings.filterwarnings("ignore", "Sparse (CSR tensor|invariant)")
 
 
-def edge_index_and_values(chain):
+def edge_index_and_values(chain, device):
     matrix = apply([factor.astype("float32") for factor in chain[:-1]], chain[-1].astype("float32"))
     matrix.sort_indices()
-    rows, columns = (torch.from_numpy(axis).long() for axis in matrix.tocoo().coords)
+    rows, columns = (torch.from_numpy(axis).long().to(device) for axis in matrix.tocoo().coords)
     edges = EdgeIndex(torch.stack([rows, columns]), sparse_size=matrix.shape, sort_order="row")
-    return edges.fill_cache_(), torch.from_numpy(matrix.data)
+    return edges.fill_cache_(), torch.from_numpy(matrix.data).to(device)
 
 
 class PygScaleNet(nn.Module):
-    def __init__(self, adjacency, n_features, n_classes, settings):
+    def __init__(self, adjacency, n_features, n_classes, settings, device="cpu"):
         super().__init__()
         self.settings = settings
         self.terms = [term for terms in comb1_inputs(settings) for term in terms]
         scales = Scales(adjacency, settings)
         self.matrices = [
-            None if term.scale == "I" else edge_index_and_values(scales.chain(term.scale))
+            None if term.scale == "I" else edge_index_and_values(scales.chain(term.scale), device)
             for term in self.terms
         ]
         widths = [n_features] + [settings.hidden] * (settings.layers - 1)
@@ -43,7 +44,9 @@ class PygScaleNet(nn.Module):
             for width in widths
         )
         self.biases = nn.Parameter(torch.zeros(settings.layers, len(self.terms), settings.hidden))
-        self.coefficients = torch.tensor([float(term.coefficient) for term in self.terms])
+        self.coefficients = torch.tensor(
+            [float(it.coefficient) for it in self.terms], device=device
+        )
         self.norms = nn.ModuleList(nn.BatchNorm1d(settings.hidden) for _ in widths)
         self.jump = JumpingKnowledge("max")
         self.head = nn.Linear(settings.hidden, n_classes)
@@ -68,12 +71,14 @@ def dense_tensor(features):
 
 
 def run_epochs(view, val, settings, after_epoch):
-    x = dense_tensor(view.features)
-    net = PygScaleNet(view.adjacency, x.shape[1], view.target.width, settings)
+    device = choose_device(settings.device)
+    x = dense_tensor(view.features).to(device)
+    net = PygScaleNet(view.adjacency, x.shape[1], view.target.width, settings, device).to(device)
     optimiser = torch.optim.Adam(
         net.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
-    train, y, held, truth = map(torch.tensor, (view.known.rows, view.known.y, val.rows, val.y))
+    parts = view.known.rows, view.known.y, val.rows, val.y
+    train, y, held, truth = (torch.tensor(it, device=device) for it in parts)
     for _ in range(settings.epochs):
         optimiser.zero_grad()
         F.cross_entropy(net.train()(x)[train], y).backward()

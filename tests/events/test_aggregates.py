@@ -30,7 +30,7 @@ def by_hand(statistic, events, now, code):
         "amount": lambda: amounts / (number.knee or max(abs(number.centre), number.scale)),
         "negative": lambda: amounts < 0,
         "is": lambda: events["kind"] == statistic.detail,
-        "weekend": lambda: events["ts"].dt.dayofweek >= 5,
+        "weekend": lambda: events["ts"].dt.day_of_week >= 5,
         "hours": lambda: events["ts"].dt.hour // 6 * 6 == int(statistic.detail),
         "gap": lambda: np.arcsinh(events["ts"].diff().dt.total_seconds() / tick),
     }
@@ -95,7 +95,8 @@ def test_without_cutoffs_the_date_of_a_log_does_not_count():
 
 
 def test_the_order_of_the_rows_does_not_count():
-    log, nodes = payments().assign(ts=lambda it: it["ts"].dt.floor("7D")), labelled(200, range(50))
+    log = payments().assign(ts=lambda it: it["ts"].dt.floor("7D"))
+    nodes = labelled(200, log["src"][log["amount"] > 300])
     log = log.drop_duplicates(["src", "dst", "ts"])
     fits = [
         NodeClassifier(model="linear")
@@ -192,13 +193,13 @@ def test_a_telling_column_that_the_nodes_to_predict_show_is_kept():
 
 
 def test_with_no_node_to_predict_its_name_tells_an_outcome():
-    log, nodes = with_chargebacks(on_unlabelled=True, name="chargeback")
+    log, _ = with_chargebacks(on_unlabelled=True, name="chargeback")
     assert auc(log, labelled(600, np.arange(0, 600, 5))) < 0.7
 
 
 @pytest.mark.parametrize("nodes", [None, labelled(200, [1]).drop(columns="y")])
 def test_a_label_on_the_edges_is_refused_with_a_way_out(nodes):
-    with pytest.raises(InputError, match="describes edges.*groupby"):
+    with pytest.raises(InputError, match=r"describes edges.*groupby"):
         read_graph(payments(), nodes=nodes, label="kind")
 
 

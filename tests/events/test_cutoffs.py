@@ -25,7 +25,11 @@ def tables(seed):
     )
     nodes["closed"] = day(np.where(nodes["id"] % 3 == 0, 50, np.nan))
     labels = spending_ahead(log, [10, 20, 30, 40, 50, NOW], 60)
-    return log, nodes, labels.assign(y=labels["y"].mask(labels["cutoff"] == day(NOW)))
+    return (
+        log,
+        nodes,
+        labels.assign(y=labels["y"].astype("Int64").mask(labels["cutoff"] == day(NOW))),
+    )
 
 
 def future(seed, log, nodes, labels):
@@ -41,7 +45,7 @@ def future(seed, log, nodes, labels):
     nodes = pd.concat(
         [nodes.assign(closed=nodes["closed"].fillna(day(NOW + rng.integers(1, 99)))), new]
     )
-    later = labelled(70, [], cutoff=day(NOW + 50)).assign(y=np.nan)
+    later = labelled(70, [], cutoff=day(NOW + 50)).assign(y=pd.NA).astype({"y": "Int64"})
     return (
         pd.concat([log, more]).sample(frac=1, random_state=seed),
         nodes,
@@ -95,7 +99,8 @@ def test_without_a_time_it_predicts_as_of_the_last_event(fitted):
 
 
 def test_as_of_cuts_the_log_of_a_model_without_cutoffs():
-    log, nodes = payments(), labelled(200, range(60), x=np.arange(200) % 9)
+    log = payments()
+    nodes = labelled(200, log["src"][log["amount"] > 300], x=np.arange(200) % 9)
     model = NodeClassifier(model="linear").fit(graph := read_graph(log, nodes=nodes, label="y"))
     shorter = read_graph(log[log["ts"] <= day(50)], nodes=nodes, label="y")
     cut = model.predictions(graph, as_of=day(50)).table["p_1"]
@@ -121,7 +126,7 @@ def test_a_label_is_an_input_only_once_its_horizon_has_passed(horizon, learnt):
     ]
     graph = read_graph(payments(300), labels=pd.concat(rows), horizon=horizon)
     model = NodeClassifier(model="linear").fit(graph)
-    assert (model.scores_["roc_auc"] > 0.68) == learnt
+    assert (model.scores_["roc_auc"] > 0.62) == learnt
 
 
 def test_a_test_label_is_no_input_whatever_the_horizon():

@@ -10,7 +10,7 @@ from scalenet.cli.main import main
 def ratings(names=("user_id", "item_id")):
     """Users of one class rate the even items. Both kinds are numbered from 0."""
     rng = np.random.default_rng(0)
-    users = rng.integers(300, size=1500)
+    users = rng.permutation(1500) % 300
     items = 2 * rng.integers(40, size=1500) + (users < 150)
     return pd.DataFrame(dict(zip(names, (users, items), strict=True)))
 
@@ -129,7 +129,7 @@ def test_no_label_table_in_a_folder_is_an_input(shop):
             columns={"id": "customer_id", "y": name}
         )
         labels.to_csv(shop / f"{name}.csv", index=False)
-    with pytest.raises(InputError, match="'churn.csv', 'returns.csv'.*--labels"):
+    with pytest.raises(InputError, match=r"'churn.csv', 'returns.csv'.*--labels"):
         read_graph(shop)
     graph = read_graph(shop, labels=shop / "churn.csv")
     assert [log.name for log in graph.history.logs] == ["order_lines", "orders"]

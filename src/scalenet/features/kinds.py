@@ -88,8 +88,7 @@ def _for_numbers(cells: pd.Series, parsed: Parsed, wanted: bool) -> Choice:
 
 def _holds_codes(cells: pd.Series) -> bool:
     """Whether integers name things, as `city_id` or the postcode 02134 does."""
-    is_text = isinstance(cells.dtype, pd.StringDtype)
-    padded = is_text and cells.str.fullmatch(ZERO_PADDED).any()
+    padded = cells.dtype.kind in "OU" and as_text(cells).str.fullmatch(ZERO_PADDED).any()
     return bool(padded or _CODE_NAME.search(str(cells.name)))
 
 

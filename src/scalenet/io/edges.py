@@ -99,7 +99,9 @@ def with_log(
     """With the table's other columns. A weight by itself is all in the adjacency."""
     if others == [table.find(settings.weight or "")]:
         others = []
-    ends = {role: end.astype(np.int32) for role, end in zip((OUT, IN), edges.ends, strict=True)}
+    ends = {
+        role: np.asarray(end, np.int32) for role, end in zip((OUT, IN), edges.ends, strict=True)
+    }
     log, notes, reading = read_log(table, EDGES, ends, others, settings, lenient)
     return replace(
         edges,
@@ -141,16 +143,26 @@ def _weights(table: Table, name: str) -> np.ndarray:
 
 
 def _number_nodes(sources: pd.Series, targets: pd.Series) -> tuple[pd.Index, Ends]:
-    if sources.dtype != targets.dtype:
-        sources, targets = sources.astype(object), targets.astype(object)
     try:
-        codes, ids = distinct_by_key(pd.concat([sources, targets], ignore_index=True))
+        # Each end by itself first: a copy of both, end to end, would be the peak of memory.
+        (out, firsts), (into, seconds) = map(_coded, (sources, targets))
+        if firsts.dtype != seconds.dtype:
+            firsts, seconds = firsts.astype(object), seconds.astype(object)
+        codes, ids = distinct_by_key(pd.concat([firsts, seconds], ignore_index=True))
     except (TypeError, NotImplementedError):
         raise InputError(
             f"{sources.name!r} or {targets.name!r} holds lists, as an adjacency list does. "
             "Give each edge a row of its own."
         ) from None
-    return ids, (codes[: len(sources)], codes[len(sources) :])
+    codes = codes.astype(np.int32)
+    return ids, (codes[: len(firsts)][out], codes[len(firsts) :][into])
+
+
+def _coded(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    codes, distinct = cells.factorize()
+    if isinstance(distinct, pd.CategoricalIndex):
+        distinct = distinct.categories[distinct.codes]
+    return codes.astype(np.int32), pd.Series(distinct)
 
 
 def _header(

@@ -15,6 +15,7 @@ LIMITS = {
     "features": 50_000_000,
     "bytes in one field": 1_000_000,
     "bytes once unpacked": 4_000_000_000,
+    "bytes to stream": 500_000_000_000,
 }
 _NEGLIGIBLE_BYTES = 1 << 24
 

@@ -66,11 +66,8 @@ def open_database(path: Path, settings: ReadSettings, labels: Path | None) -> Da
     if len(holders) == 1 and not labels and not of_labels and _extends(schema, tables, *holders):
         of_labels = holders
         schema = {name: layout for name, layout in schema.items() if name not in holders}
-    unread = [files[name].name for name in read if name not in schema and name not in of_labels]
-    notes += [f"Tables not used, as no key joins them: {listed(unread)}."] * bool(unread)
-    return Database(
-        schema, {it: tables[it] for it in schema}, [files[it] for it in sorted(of_labels)], notes
-    )
+    others = {name: table for name, table in tables.items() if name not in of_labels}
+    return Database(schema, others, [files[it] for it in sorted(of_labels)], notes)
 
 
 def _has_cutoffs(table: Table) -> bool:
@@ -143,14 +140,21 @@ class _Numbering:
 
 def read_database(database: Database, kind: str, settings: ReadSettings) -> tuple[Edges, Nodes]:
     """All that is known of every node but the table of `kind`, and that table."""
-    schema, tables = database.schema, dict(database.tables)
+    joined = {
+        kind,
+        *(it for k in database.schema.values() for its in k.references.values() for it in its),
+    }
+    schema = {name: it for name, it in database.schema.items() if name in joined or it.references}
+    tables, notes = {name: database.tables[name] for name in schema}, [*database.notes]
+    if unread := [table.name for name, table in database.tables.items() if name not in schema]:
+        notes.append(f"Tables not used, as no key joins them: {listed(unread)}.")
     nodes = {}
     for name in sorted((it for it in schema if schema[it].id), key=kind.__ne__):
         found = identify_nodes(tables[name], ReadSettings(id=schema[name].id), pd.Index([]))
         keys = map(found.table.column, schema[name].references)
         tables[name] = replace(found.table, taken=(*found.table.taken, *keys))
         nodes[name] = Nodes(found.ids, tables[name])
-    numbering, notes = _Numbering(nodes), [*database.notes]
+    numbering = _Numbering(nodes)
     ends = {
         name: ({name: numbering.rows[name]} if layout.id else {})
         | {

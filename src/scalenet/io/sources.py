@@ -1,6 +1,5 @@
 """The cells of a table, from wherever it is: text, Parquet, a workbook or a data frame."""
 
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,8 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
-from pyarrow.dataset import dataset
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from scalenet.errors import InputError
@@ -18,7 +15,7 @@ from scalenet.io.atomic import user_path
 from scalenet.io.delimited import read_delimited
 from scalenet.io.files import check_file, file_format, opened_archive, parts_of_table, unzipped
 from scalenet.io.grid import Grid
-from scalenet.io.limits import check_limit, check_memory
+from scalenet.io.parquet import from_arrow, read_parquet
 from scalenet.io.table import Table, from_frame, name_columns
 from scalenet.settings.reading import ReadSettings
 
@@ -52,7 +49,7 @@ def read_cells(source: Any, role: str, settings: ReadSettings) -> Table | Grid:
         # A lazy frame of Polars has no rows until it is asked.
         rows = source if hasattr(source, "__arrow_c_stream__") else source.collect()
         try:
-            return _from_arrow(pa.table(rows), f"the {role} frame")
+            return from_arrow(pa.table(rows), f"the {role} frame")
         except (pa.ArrowException, TypeError) as error:
             raise InputError(f"The {role} cannot be read as a table: {error}") from None
     if not isinstance(source, str | PathLike):
@@ -68,7 +65,7 @@ def _read_file(path: Path, role: str, settings: ReadSettings) -> Table | Grid:
     check_file(path)
     form = file_format(path)
     if form in _PARQUET:
-        return _read_parquet(path)
+        return read_parquet(path)
     if form in _WORKBOOKS:
         return _read_workbook(path, role)
     if form in _PICKLES:
@@ -77,45 +74,6 @@ def _read_file(path: Path, role: str, settings: ReadSettings) -> Table | Grid:
         raise InputError(f"{path.name} cannot be read as a table. Save it as CSV, Parquet or xlsx.")
     told = settings.source or settings.target or settings.weight or settings.edge_header is not None
     return read_delimited(path, settings.encoding, may_list_neighbours=role == "edges" and not told)
-
-
-def _read_parquet(path: Path) -> Table:
-    """One file or a folder of parts, whose names such as `year=2024` are columns too."""
-    try:
-        files = [pq.read_metadata(part) for part in parts_of_table(path)] if path.is_dir() else []
-        files = files or [pq.read_metadata(path)]
-        groups = [file.row_group(k) for file in files for k in range(file.num_row_groups)]
-        size, rows = sum(g.total_byte_size for g in groups), sum(g.num_rows for g in groups)
-        check_limit("bytes once unpacked", size, path.name)
-        check_limit("rows", rows, path.name)
-        check_memory(max(size, 2 * rows * files[0].num_columns), path.name)
-        if path.is_dir():
-            # Arrow would drop the columns that the first part lacks.
-            schemas = [file.schema.to_arrow_schema() for file in files]
-            schemas.append(_partitions(path, schemas[0]))
-            schema = pa.unify_schemas(schemas, promote_options="permissive")
-            cells = dataset(path, schema, partitioning="hive").to_table()
-        else:
-            with pq.ParquetFile(path) as file:
-                cells = file.read()
-    except MemoryError:
-        raise
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path.name} is not a whole Parquet file: {error}") from None
-    table = _from_arrow(cells, path.name)
-    return replace(table, frame=table.frame.set_axis(pd.RangeIndex(1, cells.num_rows + 1)))
-
-
-def _partitions(folder: Path, in_files: pa.Schema) -> pa.Schema:
-    """The columns that only the paths hold. Polars keeps them in the files too."""
-    levels = parts_of_table(folder)[0].relative_to(folder).parent.parts
-    names = (level.partition("=")[0] for level in levels)
-    return pa.schema((name, pa.string()) for name in names if name not in in_files.names)
-
-
-def _from_arrow(cells: pa.Table, name: str) -> Table:
-    # As floats, 19-digit integers with gaps would lose digits.
-    return from_frame(cells.to_pandas(integer_object_nulls=True), name)
 
 
 def _read_workbook(path: Path, role: str) -> Grid:
