@@ -230,7 +230,7 @@ def _kind(cells: pd.Series) -> str:
     cells = first.dropna()
     if cells.dtype.kind in "Mm":
         return "dates"
-    if 2 * len(cells) <= len(first) or cells.map(pd.api.types.is_list_like).any():
+    if 2 * len(cells) <= len(first) or any(map(pd.api.types.is_list_like, cells)):
         return "other"
     if cells.astype("str").str.startswith("{").all():
         return "other"

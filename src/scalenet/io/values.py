@@ -121,10 +121,12 @@ def plain_ids(ids: pd.Index | pd.Series) -> pd.Index:
 
 def distinct_cells(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Each cell's code, -1 for a gap, and the values. A categorical column has them at hand."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return cells.cat.codes.to_numpy(), cells.cat.categories
-    codes, distinct = cells.factorize()
-    return codes, distinct
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        codes, distinct = cells.factorize()
+        return codes, distinct
+    if len(cells) < len(cells.cat.categories):
+        cells = cells.cat.remove_unused_categories()
+    return cells.cat.codes.to_numpy(), cells.cat.categories
 
 
 def distinct_by_key(values: pd.Index | pd.Series) -> tuple[np.ndarray, pd.Index]:

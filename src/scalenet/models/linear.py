@@ -1,6 +1,8 @@
 """Logistic or least-squares regression on a table, by the target's own loss."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import final
 
 import numpy as np
@@ -19,6 +21,7 @@ _FOR_AGGREGATES = (20_000.0, 3_000.0)
 _MOST_STEPS = 60
 # A constant column of this size lets the biases move about as fast as the weights.
 _INTERCEPT = 3
+_OPPOSITES = np.array([[-(0.5**0.5), 0.5**0.5]], np.float32)
 
 
 @final
@@ -35,33 +38,47 @@ class Linear(TabularModel):
 
     def _learn(self, table: Table, y: Array, target: Target, tuning: Tuning) -> None:
         if tuning is None:
-            self.weights = _minimise(table, y, target, self.penalty)
+            (self.weights,) = _minima(table, y, target, [self.penalty])
             return
-        fits = []
-        for penalty in _FOR_AGGREGATES * (AGGREGATES in self.sources) + _PENALTIES:
-            self.weights = _minimise(table, y, target, penalty)
+        penalties, lowest = _FOR_AGGREGATES * (AGGREGATES in self.sources) + _PENALTIES, np.inf
+        best = self.penalty, self.weights
+        for penalty, self.weights in zip(
+            penalties, _minima(table, y, target, penalties), strict=True
+        ):
             raw = torch.from_numpy(floored(self._outputs(tuning[0], target), target))
-            fits.append((target.losses(raw, target.truth(tuning[1])).mean(), penalty, self.weights))
-        _, self.penalty, self.weights = min(fits, key=lambda fit: fit[0])
+            if (loss := target.losses(raw, target.truth(tuning[1])).mean().item()) >= lowest:
+                break  # Smaller penalties only fit more closely, and take the longest.
+            lowest, best = loss, (penalty, self.weights)
+        self.penalty, self.weights = best
 
     def _outputs(self, table: Table, target: Target) -> Raw:
         return np.asarray(table @ self.weights[:-1] + self.weights[-1])
 
 
-def _minimise(table: Table, y: Array, target: Target, penalty: float) -> Table:
-    """By L-BFGS. The penalty is on the standardised columns' weights."""
+def _minima(table: Table, y: Array, target: Target, penalties: Sequence[float]) -> Iterator[Table]:
+    """By L-BFGS, for each penalty on the standardised columns' weights."""
     centre, spread = table.mean(axis=0), np.maximum(table.std(axis=0), 0.1)
     constant = np.full(len(table), _INTERCEPT, np.float32)
     design, truth = np.column_stack([(table - centre) / spread, constant]), target.truth(y)
-    penalties = np.append(np.full(table.shape[1], penalty), 1.0)[:, None]
+    # The weights of two classes are opposites, so one column stands for both.
+    binary = target.exclusive and target.width == 2
+    shape = design.shape[1], 1 if binary else target.width
 
-    def objective(flat: Array) -> tuple[float, Array]:
-        weights = flat.reshape(-1, target.width)
-        losses, gradient = target.losses_and_gradient(design @ weights.astype(np.float32), truth)
-        pull = penalties * weights
+    def objective(flat: Array, penalty: float) -> tuple[float, Array]:
+        weights = flat.reshape(shape)
+        raw = design @ weights.astype(np.float32)
+        losses, gradient = target.losses_and_gradient(raw * _OPPOSITES if binary else raw, truth)
+        gradient = gradient @ _OPPOSITES.T if binary else gradient
+        pull = np.append(np.full(table.shape[1], penalty), 1.0)[:, None] * weights
         return losses.sum() + 0.5 * np.vdot(pull, weights), (design.T @ gradient + pull).ravel()
 
-    start = np.zeros(design.shape[1] * target.width)
-    weights = lbfgs(objective, start, maxiter=_MOST_STEPS, ftol=1e-4).reshape(-1, target.width)
-    slopes = weights[:-1] / spread[:, None]
-    return np.vstack([slopes, _INTERCEPT * weights[-1] - centre @ slopes]).astype(np.float32)
+    for penalty in penalties:
+        found = lbfgs(
+            partial(objective, penalty=penalty),
+            np.zeros(shape).ravel(),
+            maxiter=_MOST_STEPS,
+            ftol=1e-4,
+        )
+        weights = found.reshape(shape) * (_OPPOSITES if binary else 1)
+        slopes = weights[:-1] / spread[:, None]
+        yield np.vstack([slopes, _INTERCEPT * weights[-1] - centre @ slopes]).astype(np.float32)

@@ -10,6 +10,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from scalenet.errors import InputError
+from scalenet.features.sources import AGGREGATES
 from scalenet.models.tabular import TabularModel, Tuning
 from scalenet.tasks.metrics import Array
 from scalenet.tasks.target import Raw, Target
@@ -18,6 +19,7 @@ from scalenet.view import Table
 # Rounds times the learning rate.
 _STEPS_WITHOUT_GAIN = 1.8
 _FEWEST_ROUNDS = 10
+_CELLS_TO_BIN = 1_000_000
 # A number says more than a class, so it bears finer trees.
 _FOR_A_NUMBER = {"num_leaves": 31, "min_data_in_leaf": 5, "max_bin": 127, "max_delta_step": 0}
 
@@ -86,6 +88,8 @@ class Trees(TabularModel):
             "num_threads": 1 if len(table) < 5_000 else _threads(),
             "verbosity": -1,
         }
+        if AGGREGATES in self.sources:  # Hundreds of columns take longer to bin than to boost.
+            options["bin_construct_sample_cnt"] = max(_CELLS_TO_BIN // table.shape[1], 3_000)
         finer = {"max_delta_step": 0} if self.coarse else _FOR_A_NUMBER
         return options | {"objective": "l2"} | finer if number else options
 

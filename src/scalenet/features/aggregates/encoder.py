@@ -67,24 +67,10 @@ class Aggregates:
         rows = np.arange(data.n_nodes)[:: data.n_nodes // (_ROWS_FITTED + 1) + 1]
         flags = _flags(own)
         found = [Statistic("age", column=name, brief=True) for name in dates]
-        found += (
-            it for name, code in codes.items() for it in statistics_of(name, code, flags, cutoffs)
-        )
-        if cutoffs:
-            brief = [it for it in found if it.brief]
-            brief += (
-                Statistic("feature", column=it) for it in [*own.places][:_MOST_FEATURES_GATHERED]
-            )
-            paths = (
-                (name, *ends) for name, code in codes.items() for ends in permutations(code.ends, 2)
-            )
-            # The rows of a table that refers to a node are its events already.
-            found += (
-                it._replace(via=via)
-                for via in paths
-                for it in brief
-                if not (via[2] == via[0] and it.measure == "feature")
-            )
+        for name, code in codes.items():
+            found += statistics_of(name, code, flags, cutoffs)
+        if isinstance(data, AsOf):
+            found = [*_with_neighbours(data, found, [*own.places][:_MOST_FEATURES_GATHERED])]
         table = cls(codes, found, np.empty(0, np.float32), cutoffs)._raw(data, own, rows)
         kept, moments = _moments(table, found)
         return cls(codes, [found[k] for k in kept], moments, cutoffs)
@@ -243,6 +229,35 @@ class Aggregates:
         saved = (Statistic(*it) for it in whole["statistics"])
         statistics = [it._replace(window=Window(*it.window), via=tuple(it.via)) for it in saved]
         return cls(codes, statistics, whole["moments"], whole["cutoffs"])
+
+
+def _with_neighbours(
+    data: AsOf, found: list[Statistic], features: list[str]
+) -> Iterator[Statistic]:
+    """Those of a row's node, then the brief ones of the nodes at the other ends of its events."""
+    graph = data.history
+
+    def marked(nodes: NDArray[Any]) -> NDArray[np.bool_]:
+        marks = np.zeros(graph.n_nodes + 1, bool)
+        marks[nodes] = True
+        return marks[:-1]
+
+    at = {(log.name, end): marked(it) for log in graph.logs for end, it in log.ends.items()}
+
+    def shown(statistics: list[Statistic], nodes: NDArray[np.bool_]) -> list[Statistic]:
+        """A driver has no events as a team."""
+        ends = {end for end, marks in at.items() if (marks & nodes).any()}
+        return [it for it in statistics if not it.log or (it.log, it.end) in ends]
+
+    rows, brief = marked(data.nodes), [it for it in found if it.brief]
+    yield from shown(found, rows)
+    for log in graph.logs:
+        for end, other in permutations(log.ends, 2):
+            if (at[log.name, end] & rows).any():
+                # The rows of a table that refers to a node are its events already.
+                plain = [Statistic("feature", column=it) for it in features if other != log.name]
+                theirs = shown(brief, at[log.name, other]) + plain
+                yield from (it._replace(via=(log.name, end, other)) for it in theirs)
 
 
 def _scan(*arguments: Any) -> "Scan":

@@ -1,29 +1,33 @@
-"""One pass over a graph's logs, a range of nodes at a time, so that memory stays flat."""
+"""One pass over a graph's logs, a few nodes at a time, so that memory stays flat."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from scalenet.events import Log, Times
+from scalenet.events import Log, Positions, Times
 from scalenet.features.aggregates.log_code import LogCode
 from scalenet.features.aggregates.sides import ALWAYS, Side
 from scalenet.features.aggregates.statistics import Statistic
 from scalenet.features.codes import readable
 from scalenet.graph import Indices, positions_in
-from scalenet.graph_set import offsets_of
+from scalenet.graph_set import offsets_of, spans
 from scalenet.io.values import distinct_cells, parse_numbers
 from scalenet.settings.reading import DAY
 
-_EVENTS_AT_ONCE, _ROWS_AT_ONCE = 300_000, 100_000
-# Each range filters the whole log, so their number must not grow with it.
-_MOST_RANGES = 100
+_EVENTS_AT_ONCE, _ROWS_AT_ONCE = 300_000, 50_000
+_MOST_THREADS = 8
 
-Sides = dict[tuple[str, str], Side]
+T = TypeVar("T")
+End = tuple[str, str]
+"""A log, and one of its ends."""
+Sides = dict[End, Side]
 
 
 class Scan:
@@ -39,6 +43,11 @@ class Scan:
     ) -> None:
         self._codes, self._n_nodes, self._flags, self._dates = codes, n_nodes, flags, dates
         self._frames = {name: _frame(logs[name], code) for name, code in codes.items()}
+        self._events = {
+            (name, end): _by_node(logs[name].ends[end], n_nodes)
+            for name, code in codes.items()
+            for end in code.ends
+        }
 
     def statistics(
         self, wanted: Sequence[Statistic], nodes: Indices, times: Times | None
@@ -46,17 +55,15 @@ class Scan:
         """A row for each node, as of its time. Without times, as of its own last event."""
         groups: dict[tuple[str, str, str], list[int]] = defaultdict(list)
         needed = [*wanted]
-        for it in wanted:
-            if it.measure == "balance":
-                ends = self._codes[it.log].ends
-                needed += (
-                    Statistic("amount", "sum", it.column, log=it.log, end=end) for end in ends
-                )
+        for it in (it for it in wanted if it.measure == "balance"):
+            total = Statistic("amount", "sum", it.column, log=it.log)
+            needed += (total._replace(end=end) for end in self._codes[it.log].ends)
         for place, it in enumerate(needed):
             if it.measure not in ("age", "balance"):
                 groups[it.log, it.end, it.kind].append(place)
         table = np.empty((len(nodes), len(wanted)), np.float32)
-        for rows, sides in self._ranges(nodes, times, [*self._frames]):
+
+        def fill(rows: Indices, sides: Sides) -> None:
             here, block = nodes[rows], np.empty((len(needed), len(rows)), np.float32)
             first, now = _activity(sides, here) if times is None else (times[rows],) * 2
             for (log, end, kind), places in groups.items():
@@ -71,60 +78,92 @@ class Scan:
                     hidden = np.isinf(days) | (days < 0) & (times is not None)
                     block[place] = np.where(hidden, np.nan, np.arcsinh(days))
             table[rows] = block[: len(wanted)].T
+
+        self._in_parts(fill, nodes, times, self._events)
         return table
 
     def latest(
         self, log: str, end: str, nodes: Indices, times: Times | None, most: int
     ) -> csr_array:
         """[nodes, the log's rows]: 1 for each of a node's last `most` events."""
-        order, parts = [], []
-        for rows, sides in self._ranges(nodes, times, [log], end):
+
+        def pick(rows: Indices, sides: Sides) -> tuple[Indices, csr_array]:
             side = sides[log, end]
             high = side.after(nodes[rows], np.inf if times is None else times[rows])
             sizes = np.minimum(high - side.after(nodes[rows], -np.inf), most)
             offsets = offsets_of(sizes)
             at = np.arange(offsets[-1]) + np.repeat(high - offsets[1:], sizes)
             entries = np.ones(len(at), np.float32), side.frame["row"].to_numpy()[at], offsets
-            parts.append(csr_array(entries, shape=(len(rows), len(self._frames[log]))))
-            order.append(rows)
+            return rows, csr_array(entries, shape=(len(rows), len(self._frames[log])))
+
+        order, parts = zip(*self._in_parts(pick, nodes, times, [(log, end)]), strict=True)
         return csr_array(vstack(parts, format="csr")[np.argsort(np.concatenate(order))])
 
-    def _ranges(
-        self, nodes: Indices, times: Times | None, logs: list[str], only: str | None = None
-    ) -> Iterator[tuple[Indices, Sides]]:
-        """Some of the rows, by node, with all of their nodes' events."""
+    def _in_parts(
+        self,
+        work: Callable[[Indices, Sides], T],
+        nodes: Indices,
+        times: Times | None,
+        ends: Collection[End],
+    ) -> list[T]:
+        """`work` gets some of the rows, by node, with all of their nodes' events."""
         order = np.argsort(nodes, kind="stable") if times is None else np.lexsort((times, nodes))
-        asked = np.bincount(nodes, minlength=self._n_nodes) > 0
-        events = sum(len(self._frames[log]) for log in logs) * asked.mean()
-        count = min(_MOST_RANGES, 1 + events // _EVENTS_AT_ONCE + len(nodes) // _ROWS_AT_ONCE)
-        for rows in np.array_split(order, max(1, min(count, len(order)))):
-            low, high = nodes[rows[[0, -1]]] if len(rows) else (0, 0)
-            sides = {}
-            for log in logs:
-                ends = self._codes[log].ends
-                for end in (it for it in ends if only in (None, it)):
-                    sides[log, end] = self._side(log, ends.index(end), low, asked[low : high + 1])
-                if len(ends) == 2 and only is None:
-                    one, other = (sides[log, end] for end in ends)
-                    one.opposite, other.opposite = other, one
-            yield rows, sides
+        if self._whole is not None:
+            parts = np.array_split(order, len(order) // _ROWS_AT_ONCE + 1)
+            return [work(rows, self._whole) for rows in parts]
+        events = sum(_sizes(self._events[end][0], nodes[order]) for end in ends)
+        is_first = np.diff(nodes[order], prepend=-1) > 0
+        load = np.cumsum(is_first * events / _EVENTS_AT_ONCE + 1 / _ROWS_AT_ONCE).astype(int)
+
+        def part(rows: Indices) -> T:
+            sides = self._sides(np.unique(nodes[rows]), ends)
+            found = work(rows, sides)
             for side in sides.values():
                 side.opposite = None  # Frees them now, rather than at a collection of cycles.
+            return found
 
-    def _side(self, log: str, end: int, low: int, asked: NDArray[np.bool_]) -> Side:
-        code, node = self._codes[log], pl.col(f"end {end}")
-        others = [f"end {k}" for k in range(len(code.ends)) if k != end]
-        rows = self._frames[log].filter(node.is_between(low, low + len(asked) - 1))
-        if asked.mean() < 0.9:
-            rows = rows.filter(asked[rows[f"end {end}"].to_numpy() - low])
+        with ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS)) as pool:
+            return [*pool.map(part, np.split(order, np.flatnonzero(np.diff(load)) + 1))]
+
+    @cached_property
+    def _whole(self) -> Sides | None:
+        """Small logs are sorted and totalled once, for every question."""
+        small = sum(len(rows) for _, rows in self._events.values()) <= _EVENTS_AT_ONCE
+        return self._sides(np.arange(self._n_nodes), self._events) if small else None
+
+    def _sides(self, nodes: Indices, ends: Collection[End]) -> Sides:
+        sides = {it: self._side(*it, nodes) for it in ends}
+        for (log, end), side in sides.items():
+            others = [(log, it) for it in self._codes[log].ends if it != end]
+            side.opposite = sides.get(others[0]) if len(others) == 1 else None
+        return sides
+
+    def _side(self, log: str, end: str, nodes: Indices) -> Side:
+        code, (offsets, events) = self._codes[log], self._events[log, end]
+        node, *others = (
+            f"end {k}" for k in np.argsort([it != end for it in code.ends], kind="stable")
+        )
+        chosen = events[spans(offsets, nodes)[0]]
+        rows = self._frames[log][chosen].with_columns(row=chosen)
         if not code.windows:
             rows = rows.with_columns(time=pl.lit(ALWAYS))
+        elif (timed := rows["time"].is_not_nan()).not_().any():
+            rows = rows.filter(timed)
         # Ties in time are settled by the other ends, so that the order of a file does not count.
-        rows = rows.filter(pl.col("time").is_not_nan()).sort(
-            node, "time", *others, maintain_order=True
-        )
-        names = {f"end {end}": "node"} | dict.fromkeys(others[:1], "other")
+        rows = rows.sort(node, "time", *others, maintain_order=True)
+        names = {node: "node"} | dict.fromkeys(others[:1], "other")
         return Side(rows.rename(names), code, self._flags)
+
+
+def _by_node(nodes: Positions, n_nodes: int) -> tuple[Indices, Positions]:
+    """Where each node's events start, and the events. SciPy's conversion is a counting sort."""
+    entries = np.ones(len(nodes), bool), nodes + 1, np.arange(len(nodes) + 1, dtype=np.int32)
+    grouped = csr_array(entries, shape=(len(nodes), n_nodes + 1)).tocsc()
+    return grouped.indptr[1:].astype(np.int64), grouped.indices
+
+
+def _sizes(offsets: Indices, nodes: Indices) -> Indices:
+    return offsets[nodes + 1] - offsets[nodes]
 
 
 def _frame(log: Log, code: LogCode) -> pl.DataFrame:
@@ -133,11 +172,14 @@ def _frame(log: Log, code: LogCode) -> pl.DataFrame:
     columns |= {"time": log.times} if code.windows else {}  # type: ignore[dict-item]
     for name, number in code.numbers.items():
         cells = log.columns[name]
-        columns[f":{name}"] = readable(parse_numbers(cells, number.spelling), cells, "numbers")
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.char in "fdil":
+            columns[f":{name}"] = cells.to_numpy()  # No copy, as it may lie on disk.
+        else:
+            columns[f":{name}"] = readable(parse_numbers(cells, number.spelling), cells, "numbers")
     for name, values in code.common.items():
         codes, distinct = distinct_cells(log.columns[name])
         columns[f":{name}"] = np.append(positions_in(values, distinct), -1).astype(np.int8)[codes]
-    return pl.DataFrame(columns).with_row_index("row")
+    return pl.DataFrame(columns)
 
 
 def _activity(sides: Sides, nodes: Indices) -> tuple[Times, Times]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from scalenet.events import Times
 from scalenet.features.aggregates.log_code import LogCode
-from scalenet.features.aggregates.statistics import Statistic, Window
+from scalenet.features.aggregates.statistics import COUNTED, Statistic, Window
 from scalenet.graph import Indices
 from scalenet.settings.reading import DAY
 
@@ -37,13 +37,15 @@ class Side:
         self.opposite: Side | None = None
         self._tick = min(code.windows, default=1) / _TICKS_IN_A_WINDOW
         self._values: dict[str, NDArray[Any]] = {}
+        self._running: dict[str, NDArray[Any]] = {}
+        self._kinds: dict[str, Side] = {}
 
     def of_kind(self, kind: str) -> "Side":
-        if not kind:
-            return self
-        column = str(self.code.kind)
-        chosen = pl.col(f":{column}") == self.code.common[column].index(kind)
-        return Side(self.frame.filter(chosen), self.code, self.flags)
+        if kind and kind not in self._kinds:
+            column = str(self.code.kind)
+            chosen = pl.col(f":{column}") == self.code.common[column].index(kind)
+            self._kinds[kind] = Side(self.frame.filter(chosen), self.code, self.flags)
+        return self._kinds.get(kind, self)
 
     def after(self, nodes: NDArray[Any], times: Times | float) -> Indices:
         """For each node, the position just past its events up to that time."""
@@ -57,15 +59,12 @@ class Side:
         spans = {
             it: self._span(it, nodes, now, first, start, end) for it in {it.window for it in wanted}
         }
-        running, times = self._running(wanted), np.append(self.times, np.nan)
+        self._accumulate(wanted)
+        times = np.append(self.times, np.nan)
 
         def total(name: str, window: Window) -> NDArray[Any]:
-            low, high = spans[window]
-            return (
-                _before(running[name], high) - _before(running[name], low)
-                if name in running
-                else high - low
-            )
+            (low, high), running = spans[window], self._running[name]
+            return running.take(high) - running.take(low) if len(running) else high - low
 
         def value(it: Statistic) -> NDArray[Any]:
             name, (low, high) = _name(it), spans[it.window]
@@ -75,16 +74,16 @@ class Side:
             if it.measure == "rows":
                 return np.asarray(np.arcsinh(high - low))
             if it.how in ("min", "max"):
-                found = _before(running[f"{it.how} {name}"], high) - nodes * 2 * _BAND
+                found = self._running[f"{it.how} {name}"].take(high) - nodes * 2 * _BAND
                 found = np.where((high > low) & (found > 0), (found - _BAND) / _ONE, np.nan)
                 return found if it.how == "max" else -found
-            sums = total(f"sum {name}", it.window) / _ONE
+            sums = total(f"sum {name}", it.window) / (1 if it.measure in COUNTED else _ONE)
             if it.how == "sum":
                 return np.asarray(np.arcsinh(sums))
             counts = total(f"count {name}", it.window)
             if it.how == "mean":
                 return np.asarray(sums / counts)
-            squares = total(f"squares {name}", it.window) / _ONE
+            squares = total(f"squares {name}", it.window) / _ONE**2
             return np.asarray(np.sqrt((squares / counts - (sums / counts) ** 2).clip(0)))
 
         with np.errstate(invalid="ignore"):
@@ -101,30 +100,40 @@ class Side:
             return np.maximum(start, end - int(window.size)), end
         return start, end
 
-    def _running(self, wanted: Sequence[Statistic]) -> dict[str, NDArray[np.int64]]:
-        """By name, the totals and extremes of the measures up to each event."""
-        each = {_name(it): it for it in wanted if it.measure not in ("rows", "recency", "tenure")}
-        fixed = {
-            name: (self._measure(it) * _ONE).cast(pl.Int64, strict=False)
-            for name, it in each.items()
+    def _accumulate(self, wanted: Sequence[Statistic]) -> None:
+        """The totals and extremes of the measures before each event, and after the last."""
+        parts = {"mean": ["sum", "count"], "sd": ["sum", "count", "squares"]}
+        lacking = {
+            f"{how} {_name(it)}": (how, it)
+            for it in wanted
+            if it.measure not in ("rows", "recency", "tenure")
+            for how in parts.get(it.how, [it.how])
+            if f"{how} {_name(it)}" not in self._running
         }
-        measures = self.frame.select("node", **fixed)
+        if not lacking:
+            return
+        each = {_name(it): it for _, it in lacking.values()}
+        floor = pl.col("node").cast(pl.Int64) * (2 * _BAND)
+        measures = self.frame.select(floor, **{name: self._fixed(it) for name, it in each.items()})
         gaps = measures.null_count().row(0, named=True)
-        totals: dict[str, pl.Expr] = {}
-        for it in (it for it in wanted if _name(it) in each):
-            x = pl.nth(measures.columns.index(name := _name(it)))
-            if it.how in ("min", "max"):
-                band = (x if it.how == "max" else -x).clip(1 - _BAND, _BAND - 1) + _BAND
-                floor = pl.col("node").cast(pl.Int64) * 2 * _BAND
-                totals[f"{it.how} {name}"] = (floor + band.fill_null(0)).cum_max()
-                continue
-            totals[f"sum {name}"] = x.fill_null(0).cum_sum()
-            if gaps[name] and it.how != "sum":
-                totals[f"count {name}"] = x.is_not_null().cast(pl.Int64).cum_sum()
-            if it.how == "sd":
-                totals[f"squares {name}"] = (x * x // _ONE).fill_null(0).cum_sum()
-        found = measures.lazy().select(**totals).collect()
-        return {it.name: it.to_numpy() for it in found}
+        measures = pl.concat([measures.clear(1), measures], rechunk=True)
+        running: dict[str, pl.Expr] = {}
+        for key, (how, it) in lacking.items():
+            x, has_gaps = pl.nth(measures.columns.index(_name(it))), gaps[_name(it)]
+            if how == "count":
+                self._running[key] = np.empty(0)  # Without gaps, positions count.
+                running |= {key: x.is_not_null().cum_sum()} if has_gaps else {}
+            elif how in ("min", "max"):
+                band = (_BAND + x if how == "max" else _BAND - x).clip(1, 2 * _BAND - 1)
+                running[key] = (pl.col("node") + band.fill_null(0)).fill_null(-1).cum_max()
+            else:
+                x = x.fill_null(False if it.measure in COUNTED else 0)
+                running[key] = (x * x if how == "squares" else x).cum_sum()
+        self._running |= {it.name: it.to_numpy() for it in measures.select(**running)}
+
+    def _fixed(self, it: Statistic) -> pl.Expr:
+        x = self._measure(it)
+        return x if it.measure in COUNTED else (x * _ONE).cast(pl.Int64, strict=False)
 
     def _measure(self, it: Statistic) -> pl.Expr:
         """What each event counts as; null or NaN where it does not count."""
@@ -139,7 +148,7 @@ class Side:
             case "weekend":
                 return (time // DAY + 3) % 7 >= 5  # 1970 began on a Thursday.
             case "negative":
-                return cells.fill_nan(None) < 0
+                return cells.cast(pl.Float64).fill_nan(None) < 0
             case "amount":
                 code = self.code.numbers[it.column]
                 unit = code.knee or max(abs(code.centre), code.scale)
@@ -166,7 +175,7 @@ class Side:
     def values(self, column: str) -> NDArray[Any]:
         """On the scale of a node's own numbers, so that no outlier sets a mean."""
         if column not in self._values:
-            raw = self.frame[f":{column}"].to_numpy()
+            raw = self.frame[f":{column}"].cast(pl.Float64).to_numpy()
             scaled = self.code.numbers[column].scaled(raw)[:, 0]
             self._values[column] = np.where(np.isfinite(raw), scaled, np.nan).astype(np.float32)
         return self._values[column]
@@ -187,10 +196,6 @@ class Side:
         assert self.opposite is not None
         lags = self.times - np.append(self.opposite.times, np.nan)[self._answered]
         return np.asarray(np.arcsinh(lags.astype(np.float32) / self._tick))
-
-
-def _before(running: NDArray[Any], positions: Indices) -> NDArray[Any]:
-    return running[positions - 1] * (positions > 0) if len(running) else 0 * positions
 
 
 def _name(it: Statistic) -> str:

@@ -12,6 +12,8 @@ _NUMBERS_IN_FULL, _NUMBERS_PAIRED = 12, 2
 _LATEST = (1, 3, 10, 30)
 _UNITS = {"year": 365 * DAY, "day": DAY, "hour": 3_600, "minute": 60, "second": 1}
 
+COUNTED = ("new", "is", "negative", "hours", "weekend")
+"""The measures that are yes or no for each event."""
 _HOW = {"mean": "mean", "sd": "spread of the", "max": "largest", "min": "smallest", "sum": "total"}
 _MEASURES = {
     "rows": "number of {events}",
@@ -76,7 +78,7 @@ class Statistic(NamedTuple):
         >>> Statistic("value", "max", "amount", window=week, log="edges", end="in").describe()
         'largest amount of in-edges, in the last 7 days'
         """
-        counted = self.measure in ("is", "negative", "hours", "weekend")
+        counted = self.measure in COUNTED
         how = {"mean": "share of", "sum": "number of"}[self.how] if counted else _HOW[self.how]
         words = self._asdict() | {"how": how, "events": _events(self.log, self.end, self.kind)}
         text = _MEASURES[self.measure].format(**words)
