@@ -64,12 +64,17 @@ class View:
     aggregates: tuple[bool, ...] = ()
     """For each of the last features, which aggregate events: whether neighbours gather it."""
     clock: Clock | None = None
-    """With cutoffs, those of the rows, in ascending order. There are then no edges."""
+    """The rows' times, if the latest are held out."""
     _memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def rows(self) -> Indices:
         return np.arange(len(self.ids))
+
+    @property
+    def has_cutoffs(self) -> bool:
+        """If so the rows are in the order of their cutoffs, and no edge joins two."""
+        return self.clock is not None and self.clock.cutoffs
 
     def with_labels(self, known: Examples, target: Target | None = None) -> "View":
         view = replace(self, known=known, target=target or self.target)
@@ -85,7 +90,7 @@ class View:
 
     def until(self, rows: Indices) -> "View":
         """With cutoffs, without the rows that are later than all of these."""
-        if self.clock is None:
+        if self.clock is None or not self.clock.cutoffs:
             return self
         times = self.clock.times
         kept = slice(int(np.searchsorted(times, times[rows].max(), side="right")))

@@ -11,9 +11,9 @@ from scalenet.as_of import AsOf
 from scalenet.features.edge_kinds import EdgeKinds, letter_name
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.features.hashing import text_fingerprints
+from scalenet.fitting.holding_out import clock_of
 from scalenet.graph import Indices, Split, as_text
 from scalenet.graph_set import Data, GraphSet
-from scalenet.tasks.splits import Clock
 from scalenet.tasks.target import Examples, Target
 from scalenet.view import View
 
@@ -42,10 +42,6 @@ def examples_of(data: Data, target: Target) -> Examples:
     return target.examples(pd.Categorical([]) if data.labels is None else data.labels)
 
 
-def clock_of(data: Data) -> Clock | None:
-    return Clock(data.times, data.horizon or 0) if isinstance(data, AsOf) else None
-
-
 def knowing(data: Data, rows: Indices) -> Data:
     """With a horizon, the labels of these rows become inputs to later ones."""
     return data.knowing(rows) if isinstance(data, AsOf) else data
@@ -69,7 +65,7 @@ def view_of(data: Data, encoder: FeatureEncoder, target: Target) -> View:
     )
     if isinstance(data, GraphSet):
         return replace(view, offsets=data.offsets)
-    id_text = data.reading.get("id_text", True) and view.clock is None
+    id_text = data.reading.get("id_text", True) and not view.has_cutoffs
     return replace(view, has_features=not encoder.structure, ids_are_features=id_text)
 
 

@@ -61,7 +61,7 @@ def measure(fit: SplitFit, metric: Metric, most: int, run: Run) -> list[Removal]
     view = fit.view.with_labels(fit.known, fit.target)
     features = "the degrees that stand in for features" if fit.encoder.structure else "the features"
     cuts: list[_Cut] = [("input", features, {"columns": [slice(None)]})]
-    if view.clock is None:
+    if not view.has_cutoffs:
         aggregates = [slice(-len(view.aggregates), None)] if view.aggregates else []
         cuts[0][2]["columns"] = [slice(-len(view.aggregates) or None)]
         cuts.append(("input", "the edges", {"edges": True, "columns": aggregates}))

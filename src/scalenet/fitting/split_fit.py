@@ -10,7 +10,8 @@ from scalenet.as_of import AsOf
 from scalenet.errors import InputError, listed, unknown_name
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.calibration import Calibrated, Make, fit_calibrated
-from scalenet.fitting.encoding import clock_of, knowing, view_of
+from scalenet.fitting.encoding import knowing, view_of
+from scalenet.fitting.holding_out import clock_of
 from scalenet.fitting.outcomes import outcome_columns
 from scalenet.graph import Indices, Split, united
 from scalenet.graph_set import Data, GraphSet
@@ -203,7 +204,7 @@ def _settled(settings: Settings, data: Data, target: Target) -> Settings:
 
 
 def _check_paths(settings: Settings, view: View) -> None:
-    if view.clock is not None and settings.model not in WITHOUT_EDGES:
+    if view.has_cutoffs and settings.model not in WITHOUT_EDGES:
         raise InputError(
             f"With cutoffs, paths are gathered as of each before any model is fitted, so "
             f"{settings.model!r} would have no edges. Choose from {', '.join(WITHOUT_EDGES)}."

@@ -18,7 +18,7 @@ _ENOUGH_HELD_OUT = 500
 _LARGEST_SHARE_HELD = 1 / 3
 _TRAIN_PIECES = 4
 # Rows at nearby cutoffs are much alike, so it takes more of them to tell models apart.
-_ENOUGH_HELD_IN_TIME, _MOST_FOLDS_IN_TIME = 3_000, 3
+_ENOUGH_HELD_AT_CUTOFFS, _MOST_FOLDS_IN_TIME = 3_000, 3
 
 
 class Fold(NamedTuple):
@@ -28,8 +28,9 @@ class Fold(NamedTuple):
 
 class Clock(NamedTuple):
     times: Times
-    """Each row's cutoff."""
+    """Each row's cutoff, or else its node's first event."""
     horizon: float = 0
+    cutoffs: bool = False
 
     def cut(self, examples: Examples, share: float) -> Fold:
         """About this share is held: the rows of the latest cutoffs, if there are two or more."""
@@ -40,6 +41,12 @@ class Clock(NamedTuple):
         later = len(times) - np.cumsum(sizes)[:-1]
         held = times > cutoffs[abs(later - share * len(times)).argmin()]
         return Fold(self.known_by(examples[~held], examples[held]), examples[held])
+
+    def is_forward(self, train: Examples, val: Examples) -> bool:
+        """Whether folds in time can go on from this split."""
+        if self.cutoffs:
+            return len(np.unique(self.times[(train + val).rows])) > 1
+        return bool(len(val) and self.times[train.rows].max() < self.times[val.rows].min())
 
     def known_by(self, examples: Examples, held: Examples) -> Examples:
         """Those whose horizon has passed by the first of `held`; all, if none has."""
@@ -76,13 +83,19 @@ def split_examples(
     test: float,
     clock: Clock | None = None,
 ) -> Split:
-    """By time if there are cutoffs, with the latest held out; otherwise at random."""
-    if clock is None or len(np.unique(clock.times[examples.rows])) < 2:
-        drawn = draw_split(target.strata(examples.y), seed, val=val, test=test)
-        return Split(*(examples.rows[part] for part in drawn))
-    earlier, tested = clock.cut(examples, test) if test else (examples, examples[:0])
-    train, held = clock.cut(earlier, val / (1 - test))
-    return Split(train.rows, held.rows, tested.rows)
+    """With a clock the latest are held out, if each part then has more than one label to show."""
+    if clock is not None:
+        earlier, tested = clock.cut(examples, test) if test else (examples, examples[:0])
+        train, held = clock.cut(earlier, val / (1 - test))
+        parts = [train, held, *[tested] * bool(test)]
+        if len(train) < len(examples) and (clock.cutoffs or all(map(_varies, parts))):
+            return Split(train.rows, held.rows, tested.rows)
+    drawn = draw_split(target.strata(examples.y), seed, val=val, test=test)
+    return Split(*(examples.rows[part] for part in drawn))
+
+
+def _varies(examples: Examples) -> bool:
+    return bool(len(examples) and (examples.y != examples.y[0]).any())
 
 
 def stratified_folds(examples: Examples, target: Target, count: int, seed: int) -> list[Examples]:
@@ -102,7 +115,7 @@ def plan_folds(
     clock: Clock | None = None,
 ) -> list[Fold]:
     """Hold out every validation label, and with few of those, cross-validate on `train` too."""
-    if clock is not None and len(np.unique(clock.times[(train + val).rows])) > 1:
+    if clock is not None and clock.is_forward(train, val):
         return _forward_folds(train, val, clock)
     learn = train + val if learn_from_val else train
     val_pieces = np.ceil(len(val) / len(learn) / _LARGEST_SHARE_HELD) if learn_from_val else 1
@@ -116,12 +129,10 @@ def plan_folds(
 def _forward_folds(train: Examples, val: Examples, clock: Clock) -> list[Fold]:
     """The latest first. Each learns only from rows before those that it holds out."""
     folds = [Fold(train, val)] if len(val) else []
-    while (
-        len(folds) < _MOST_FOLDS_IN_TIME
-        and sum(len(it.held) for it in folds) < _ENOUGH_HELD_IN_TIME
-    ):
+    enough = _ENOUGH_HELD_AT_CUTOFFS if clock.cutoffs else _ENOUGH_HELD_OUT
+    while len(folds) < _MOST_FOLDS_IN_TIME and sum(len(it.held) for it in folds) < enough:
         fold = clock.cut(folds[-1].train if folds else train, 1 / (_TRAIN_PIECES + 1))
-        if not len(fold.held):
+        if not len(fold.held) or (folds and not _varies(fold.train)):
             break
         folds.append(fold)
     return folds

@@ -16,8 +16,10 @@ from scalenet.models.ensemble.screening import stack
 from scalenet.models.ensemble.search import search
 from scalenet.models.ensemble.stacking import Stacking
 from scalenet.models.residuals import base_of
+from scalenet.models.ridge import Ridge
 from scalenet.run import Run
 from scalenet.scales.chain import pattern
+from scalenet.scales.expression import parse
 from scalenet.settings.models import Settings
 from scalenet.state import State
 from scalenet.tasks.splits import plan_folds
@@ -79,7 +81,7 @@ class Ensemble(Model):
 
     def predict(self, view: View, rows: Indices) -> Raw:
         view, stackings = view.with_sources(self.sources), (self.stacking, self.fallback)
-        choice = _far_from_labels(view)[rows].astype(np.intp)
+        choice = _far_from_labels(view, self._reach)[rows].astype(np.intp)
         weights = np.array([it.weights for it in stackings], np.float32)
         raw = np.array([it.bias for it in stackings], np.float32)[choice]
         for k, model in enumerate(self.models):
@@ -115,6 +117,17 @@ class Ensemble(Model):
             if model.gains_from(len(view.known)):
                 model.refit(view, run)
 
+    @property
+    def _reach(self) -> int:
+        """How many steps away a known label counts. A path along kinds may pass other kinds."""
+        steps = [_STEPS_OF_REACH]
+        for model in (base_of(it) for it in self.models if it.inputs().labels):
+            there_and_back = 2 if isinstance(model, Ridge) else 1
+            steps += (
+                there_and_back * len(parse(it).first) for it in model.inputs().scales if "[" in it
+            )
+        return max(steps)
+
     def _leading_network(self) -> BaseNetwork | None:
         shares = zip(self.models, self.fallback.shares, strict=True)
         networks = {net: share for model, share in shares if (net := network_of(model))}
@@ -127,9 +140,9 @@ def _is_inductive(model: Model, view: View) -> bool:
     return not base_of(model).inputs().labels and (view.has_features or not network_of(model))
 
 
-def _far_from_labels(view: View) -> NDArray[np.bool_]:
+def _far_from_labels(view: View, steps: int) -> NDArray[np.bool_]:
     edges, near = pattern(view.adjacency), np.isin(view.rows, view.known.rows)
-    for _ in range(_STEPS_OF_REACH):
+    for _ in range(steps):
         reached = near.astype(np.float32)
         near = near | (edges @ reached + reached @ edges > 0)
     return np.asarray(~near)

@@ -51,7 +51,7 @@ def simple_models(
         view.target.exclusive
         and n_labels < _FEW_LABELS * len(view.ids)
         and not is_large(view)
-        and view.clock is None
+        and not view.has_cutoffs
     ):
         ranked = [it.model for it in sorted(screening.candidates, key=lambda it: -it.signal)]
         best = [it for it in ranked if isinstance(it, Ridge) and not it.inputs().labels]
@@ -83,7 +83,7 @@ def simple_models(
     if is_large(view) and settings.effort != "thorough":
         return [*models, Trees(*full, settings.seed, most_rounds=100, learning_rate=0.25)]
     pace = (1000, 0.05) if view.target.task == "regression" else (300, 0.12)
-    if view.clock is not None:  # A node recurs at many cutoffs, and fine trees learn it by heart.
+    if view.has_cutoffs:  # A node recurs at many cutoffs, and fine trees learn it by heart.
         coarse = Trees(*plain, settings.seed, 600, 0.05, coarse=True)
         return [*models, coarse, Trees(*full, settings.seed, *pace)]
     return models + [Trees(*inputs, settings.seed, *pace) for inputs in tables]

@@ -47,7 +47,7 @@ def search(
         reason = f"takes up to {most} classes" if crowded else "has nothing to read in this graph"
         raise InputError(f"The model {settings.model!r} {reason}.")
     # With cutoffs the paths are gathered already, so a network would have none to follow.
-    if settings.model != "auto" or view.clock is not None:
+    if settings.model != "auto" or view.has_cutoffs:
         return screening, found
 
     if recipes.starts_small(view, screening, settings):
