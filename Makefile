@@ -15,6 +15,8 @@ $(VENV)/.installed: pyproject.toml requirements-dev.lock
 demo: install
 	$(BIN)/python examples/made_up_papers.py demo
 	$(BIN)/scalenet fit demo/edges.csv --nodes demo/nodes.csv --label topic --output demo/fit --overwrite
+	$(BIN)/python examples/made_up_payments.py demo
+	$(BIN)/scalenet fit demo/payments.csv --nodes demo/accounts.csv --label is_mule --output demo/mules --overwrite
 
 test: install
 	$(BIN)/pytest

@@ -54,6 +54,9 @@ def files(tmp_path_factory):
     example = runpy.run_path(ROOT / "examples" / "made_up_papers.py")["main"]
     example.__globals__["PAPERS"] = 150
     example(folder)
+    example = runpy.run_path(ROOT / "examples" / "made_up_payments.py")["main"]
+    example.__globals__["ACCOUNTS"] = 200
+    example(folder)
     edges, nodes = (pd.read_csv(folder / f"{name}.csv") for name in ("edges", "nodes"))
     nodes["fraud"] = np.arange(len(nodes)) % 3 == 0
     nodes["price"] = np.exp(nodes["pages"] / 4 + np.sin(nodes.index)).round(2)

@@ -163,7 +163,8 @@ def made_up_fit(n, n_classes, like):
     noise = random.random(10_000).tolist()
     history = History(noise, noise, [Validation(it, it) for it in noise], 5_000)
     scores = classes.scores(logits[test.rows], test.y)
-    results = {"data": graph, "known": known, "test": test, "test_raw": logits[test.rows]}
+    view = like.predictor.scored.view.with_labels(known)
+    results = {"data": graph, "view": view, "test": test, "test_raw": logits[test.rows]}
     results |= {"target": classes, "test_target": classes, "scores": scores}
     fitted = Fitted(known[:0], logits[:0], history=history)
     predictor = like.predictor

@@ -125,6 +125,10 @@ def fit_split(
     model, used, fitted, target = best.model, best.settings, best.fitted, best.target
 
     notes = [*fitted.notes]
+    if view.clock and not (view.has_cutoffs or data.splits) and view.clock.is_forward(train, val):
+        notes.append(
+            "The nodes with the latest first events were held out, as new nodes will be later."
+        )
     if used.class_weight != settings.class_weight:
         notes.append(
             f"Weighting rare classes (--class-weight {used.class_weight:g}) did best in validation."

@@ -119,9 +119,9 @@ def every_node_at(graph: Graph, time: float, shown: Any) -> AsOf:
     """A row for each node that there was, of the kind that carries the label."""
     history = history_of(graph)
     nodes = history.predicted[present(history, time)[history.predicted]]
-    return AsOf.of(
-        history, nodes, times=np.full(len(nodes), time), cutoffs=pd.Index([shown] * len(nodes))
-    )
+    times, cutoffs = np.full(len(nodes), time), pd.Index([shown]).repeat(len(nodes))
+    calendar = all(log.calendar for log in history.logs if log.times is not None)
+    return AsOf.of(history, nodes, times=times, cutoffs=cutoffs, calendar=calendar)
 
 
 def until(graph: Graph, time: float) -> Graph:
