@@ -94,3 +94,16 @@ def test_graphs_that_differ_only_in_their_kinds_of_edge_are_told_apart(tmp_path,
     assert model.scores_["accuracy"] == 1
     model.save(tmp_path / "model")
     assert scalenet.load(tmp_path / "model").predict(graphs).equals(model.predict(graphs))
+
+
+def test_labels_count_as_near_if_those_of_held_out_nodes_were_as_far():
+    """Authors of one class publish at its venues, so the nearest label is four edges away."""
+    rng = np.random.default_rng(0)
+    authors = np.repeat(np.arange(400), 2)
+    venues = 2 * rng.integers(5, size=800) + authors % 2
+    papers = pd.DataFrame({"source": np.arange(800) + 1000})
+    edges = [
+        papers.assign(target=authors, type="by"),
+        papers.assign(target=venues + 500, type="at"),
+    ]
+    assert auc(pd.concat(edges), labelled(400, range(1, 400, 2)), model="ridge") > 0.99

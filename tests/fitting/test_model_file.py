@@ -100,3 +100,12 @@ def test_an_earlier_file_whose_networks_name_the_gpu_predicts_without_one(name, 
     table = SAMPLES["answers"](model, SAMPLES["MODELS"]["auto"][1]())
     found = pd.read_csv(StringIO(table.to_csv()))
     pd.testing.assert_frame_equal(found, pd.read_csv(SAVED / f"{name}.csv"), atol=1e-4)
+
+
+def test_a_model_of_format_1_reads_no_edge_column():
+    edges, nodes = (pd.read_csv(SAVED / f"{name}.csv") for name in ("edges", "nodes"))
+    log = edges.assign(amount=edges.index % 7, type=np.resize(["a", "b"], len(edges)))
+    log["time"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(edges.index, unit="h")
+    model = scalenet.load(SAVED / "format-1-auto.safetensors")
+    graphs = (scalenet.read_graph(it, nodes=nodes, label="topic") for it in (edges, log))
+    pd.testing.assert_frame_equal(*(model.predictions(it).table for it in graphs))

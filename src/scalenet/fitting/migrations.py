@@ -56,7 +56,7 @@ def _ensemble(old: State) -> State:
         if meta["kind"] == "trees":
             added |= {"boosters": [meta["booster"]], "rounds": [meta["rounds"]]}
         parts[key] = old[key].adding(**added)
-    return State.nest(parts)
+    return State.nest(parts).adding(reach=3)
 
 
 MIGRATIONS: dict[int, Callable[[str, Parts], Parts]] = {1: _from_format_1}

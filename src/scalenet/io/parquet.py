@@ -1,5 +1,6 @@
 """Parquet files, and Arrow's tables. A long file is streamed, and need not fit in memory."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from errno import ENOSPC
@@ -104,7 +105,10 @@ def _streamed(source: Dataset, rows: int) -> pa.Table:
                 cells = cells.dictionary_encode().cast(pa.dictionary(pa.int32(), pa.large_string()))
             columns[name] = _on_disk(cells) if short else cells
         pa.default_memory_pool().release_unused()
-    return pa.table(columns, metadata=source.schema.metadata)
+    # Of pandas' own notes the index is kept, but not the dtypes, which codes would not fit.
+    if notes := source.schema.pandas_metadata:
+        notes["columns"] = [it | {"numpy_type": "object"} for it in notes["columns"]]
+    return pa.table(columns, metadata=notes and {"pandas": json.dumps(notes)})
 
 
 def _plain(cells: pa.Array) -> pa.Array:

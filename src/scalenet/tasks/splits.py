@@ -42,6 +42,14 @@ class Clock(NamedTuple):
         held = times > cutoffs[abs(later - share * len(times)).argmin()]
         return Fold(self.known_by(examples[~held], examples[held]), examples[held])
 
+    def blocks(self, examples: Examples, count: int) -> list[Fold]:
+        """Runs of rows in time, but the first, each with what was known before it."""
+        times = self.times[examples.rows]
+        bounds = np.unique(np.sort(times)[len(times) * np.arange(count + 1) // (count + 1)])
+        block = np.searchsorted(bounds, times, side="right")
+        parts = [(examples[block < k], examples[block == k]) for k in range(2, len(bounds) + 1)]
+        return [Fold(self.known_by(train, held), held) for train, held in parts]
+
     def is_forward(self, train: Examples, val: Examples) -> bool:
         """Whether folds in time can go on from this split."""
         if self.cutoffs:

@@ -80,6 +80,17 @@ def paths(label=lambda k: k % 2):
     return scalenet.read_graph_set(edges, graph="path", label="odd")
 
 
+def payments(cutoffs=()):
+    random, n = np.random.default_rng(0), 400
+    log = pd.DataFrame(random.integers(40, size=(n, 2)), columns=["payer", "payee"])
+    log["time"] = 1_700_000_000 + random.integers(100 * 86_400, size=n)
+    log["amount"], log["type"] = random.normal(50, 40, n).round(), random.choice(["a", "b"], n)
+    log["memo"] = [f"for item {k} and more" for k in random.integers(30, size=n)]
+    labels = pd.DataFrame({"id": range(40), "y": log.groupby("payer")["amount"].max() > 110})
+    days = [labels.assign(cutoff=1_700_000_000 + day * 86_400) for day in cutoffs]
+    return scalenet.read_graph(log, labels=pd.concat(days or [labels]))
+
+
 MODELS = {
     "scalenet": (
         NodeClassifier(model="scalenet", beta=0.5, hidden=4, epochs=30, dropout=0),
@@ -98,6 +109,8 @@ MODELS = {
     **{f"graphs-{name}": (GraphClassifier(model=name, **TINY), paths) for name in GRAPH_NETWORKS},
     "auto-regression": (NodeRegressor(effort="quick", epochs=5), pay),
     "multilabel": (NodeClassifier(model="scalenet", **TINY), skills),
+    "log": (NodeClassifier(model="scalenet", scales=["A[a]", "At[amount>60]"], **TINY), payments),
+    "cutoffs": (NodeClassifier(model="linear"), lambda: payments((40, 60, 80))),
     "subtree-regression": (GraphRegressor(), lambda: paths(lambda k: k % 2 + k % 3 + k / 50)),
 }
 

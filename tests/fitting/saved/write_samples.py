@@ -11,7 +11,7 @@ from scalenet.models.ensemble.stacking import Stacking
 from scalenet.models.trees import Trees
 
 NAMES = ["scalenet", "grid", "gin", "subtree", "subtree-regression"]
-NAMES += ["auto", "auto-regression", "multilabel"]
+NAMES += ["auto", "auto-regression", "multilabel", "log", "cutoffs"]
 
 
 def equal_shares(raws, y, target, allowed, power):
@@ -20,8 +20,8 @@ def equal_shares(raws, y, target, allowed, power):
     return Stacking(weights, [0.0] * target.width, weights)
 
 
-def few_trees(*options):
-    return replace(Trees(*options), most_rounds=10)
+def few_trees(*options, **named):
+    return replace(Trees(*options, **named), most_rounds=10)
 
 
 if __name__ == "__main__":

@@ -16,17 +16,15 @@ from scalenet.models.ensemble.screening import stack
 from scalenet.models.ensemble.search import search
 from scalenet.models.ensemble.stacking import Stacking
 from scalenet.models.residuals import base_of
-from scalenet.models.ridge import Ridge
 from scalenet.run import Run
 from scalenet.scales.chain import pattern
-from scalenet.scales.expression import parse
 from scalenet.settings.models import Settings
 from scalenet.state import State
 from scalenet.tasks.splits import plan_folds
 from scalenet.tasks.target import Examples, Raw
 from scalenet.view import View
 
-_STEPS_OF_REACH = 3
+_LEAST_REACH, _MOST_REACH = 3, 8
 
 
 @final
@@ -38,6 +36,8 @@ class Ensemble(Model):
     stacking: Stacking
     fallback: Stacking
     """For nodes with no known label nearby: it gives no weight to models that read labels."""
+    reach: int
+    """How many steps away a label is nearby: as many as for nine in ten held-out nodes."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -62,6 +62,8 @@ class Ensemble(Model):
         used = np.flatnonzero(np.add(stacking.weights, fallback.weights)).tolist()
         self.sources, self.models = view.sources, [candidates[k].model for k in used]
         self.stacking, self.fallback = stacking.only(used), fallback.only(used)
+        steps = _steps_to(view, folds[0].train.rows, _MOST_REACH)[folds[0].held.rows]
+        self.reach = max(_LEAST_REACH, int(np.quantile([0, *steps[steps <= _MOST_REACH]], 0.9)))
         self._refit(view.with_labels(view.known + val) if pooled else view, run)
         notes = explain(screening, candidates, stacking)
         if pooled and len(val):
@@ -81,7 +83,7 @@ class Ensemble(Model):
 
     def predict(self, view: View, rows: Indices) -> Raw:
         view, stackings = view.with_sources(self.sources), (self.stacking, self.fallback)
-        choice = _far_from_labels(view, self._reach)[rows].astype(np.intp)
+        choice = (_steps_to(view, view.known.rows, self.reach)[rows] > self.reach).astype(np.intp)
         weights = np.array([it.weights for it in stackings], np.float32)
         raw = np.array([it.bias for it in stackings], np.float32)[choice]
         for k, model in enumerate(self.models):
@@ -103,11 +105,13 @@ class Ensemble(Model):
     def state(self) -> State:
         parts = {str(k): base_model_state(model) for k, model in enumerate(self.models)}
         plain = {"sources": self.sources, "stacking": self.stacking, "fallback": self.fallback}
-        return State.nest(parts | {name: State.of(it, vars(it)) for name, it in plain.items()})
+        parts |= {name: State.of(it, vars(it)) for name, it in plain.items()}
+        return State.nest(parts).adding(reach=self.reach)
 
     def restore(self, state: State) -> None:
         self.sources = Sources(**state["sources"].values())
         self.stacking, self.fallback = (Stacking(**state.meta[k]) for k in ("stacking", "fallback"))
+        self.reach = state.meta["reach"]
         self.models = [restored(state[str(k)]) for k in range(len(self.stacking.weights))]
 
     def _refit(self, view: View, run: Run) -> None:
@@ -116,17 +120,6 @@ class Ensemble(Model):
             run.progress("Refitting the ensemble", done, len(self.models))
             if model.gains_from(len(view.known)):
                 model.refit(view, run)
-
-    @property
-    def _reach(self) -> int:
-        """How many steps away a known label counts. A path along kinds may pass other kinds."""
-        steps = [_STEPS_OF_REACH]
-        for model in (base_of(it) for it in self.models if it.inputs().labels):
-            there_and_back = 2 if isinstance(model, Ridge) else 1
-            steps += (
-                there_and_back * len(parse(it).first) for it in model.inputs().scales if "[" in it
-            )
-        return max(steps)
 
     def _leading_network(self) -> BaseNetwork | None:
         shares = zip(self.models, self.fallback.shares, strict=True)
@@ -140,9 +133,14 @@ def _is_inductive(model: Model, view: View) -> bool:
     return not base_of(model).inputs().labels and (view.has_features or not network_of(model))
 
 
-def _far_from_labels(view: View, steps: int) -> NDArray[np.bool_]:
-    edges, near = pattern(view.adjacency), np.isin(view.rows, view.known.rows)
-    for _ in range(steps):
+def _steps_to(view: View, rows: Indices, most: int) -> NDArray[np.int8]:
+    """From each node to the nearest of `rows`, either way along edges; `most + 1` if further."""
+    edges, near = pattern(view.adjacency), np.isin(view.rows, rows)
+    steps = (~near).astype(np.int8)
+    for _ in range(most):
+        if near.all():
+            break
         reached = near.astype(np.float32)
         near = near | (edges @ reached + reached @ edges > 0)
-    return np.asarray(~near)
+        steps += ~near
+    return steps
