@@ -88,7 +88,7 @@ def with_kinds(folder, task):
         )
         return (
             2
-            * sum(map(len, map(set.intersection, *sets.T.to_numpy())))
+            * sum(map(len, map(set.intersection, *sets.T.to_numpy(), strict=True)))
             / sets.map(len).sum(axis=None)
         )
 

@@ -16,22 +16,23 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
           cache-dependency-path: requirements-dev.lock
       - run: .ci/run
 
   test:
-    name: ${{ matrix.os }}, ${{ matrix.versions }} versions
+    name: ${{ matrix.os }}, Python ${{ matrix.python }}, ${{ matrix.versions }} versions
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
         include:
-          - { os: macos-latest, versions: locked }
-          - { os: windows-latest, versions: locked }
-          - { os: ubuntu-latest, versions: lowest }
+          - { os: macos-latest, python: "3.14", versions: locked }
+          - { os: windows-latest, python: "3.14", versions: locked }
+          - { os: ubuntu-latest, python: "3.14", versions: lowest }
+          - { os: ubuntu-latest, python: "3.15", versions: locked }
     defaults:
       run:
         shell: bash
@@ -41,7 +42,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
       - run: pip install uv
       - name: Install OpenMP, for LightGBM
         if: runner.os == 'macOS'

@@ -29,12 +29,12 @@ class AsOf(Graph):
     """How long after its cutoff a label is known."""
 
     @classmethod
-    def of(cls, history: Graph, nodes: Indices, **fields: Any) -> "AsOf":
+    def of(cls, history: Graph, nodes: Indices, **fields: Any) -> AsOf:
         edgeless = csr_array((len(nodes), len(nodes)), dtype=np.float32)
         rows = edgeless, history.ids[nodes], pd.DataFrame(index=pd.RangeIndex(len(nodes)))
         return cls(*rows, history=history, nodes=nodes, reading=history.reading, **fields)
 
-    def take(self, rows: Indices, edges: csr_array | None = None) -> "AsOf":
+    def take(self, rows: Indices, edges: csr_array | None = None) -> AsOf:
         taken: Any = super().take(rows)
         own = {name: getattr(self, name)[rows] for name in ("nodes", "times", "cutoffs")}
         return replace(taken, **own)  # type: ignore[no-any-return]
@@ -47,7 +47,7 @@ class AsOf(Graph):
             keys += " " + as_text(keys.to_series().groupby(level=0).cumcount().to_numpy())
         return keys
 
-    def knowing(self, rows: Indices) -> "AsOf":
+    def knowing(self, rows: Indices) -> AsOf:
         """With the labels of these rows as events, each dated when its horizon has passed."""
         if self.horizon is None or self.labels is None:
             return self

@@ -4,10 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from functools import wraps
 from inspect import signature
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -35,7 +31,7 @@ def check_options(given: Iterable[str], known: Iterable[str]) -> None:
             raise unknown_name("option", name, names)
 
 
-def naming_misspelt_options(function: Callable[P, T]) -> Callable[P, T]:
+def naming_misspelt_options[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """A wrong keyword is a mistake in the input like any other, and gets the nearest name."""
     known = list(signature(function).parameters)
 

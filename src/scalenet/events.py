@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Positions: TypeAlias = NDArray[np.int32]
-Times: TypeAlias = NDArray[np.float64]
+type Positions = NDArray[np.int32]
+type Times = NDArray[np.float64]
 """Seconds since 1970 in UTC, or the user's own steps. NaN is not known."""
 
 EDGES, OUT, IN = "edges", "out", "in"

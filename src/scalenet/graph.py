@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,8 @@ from scipy.sparse import csr_array, issparse
 from scalenet.errors import InputError
 from scalenet.events import Log, Times, among_nodes
 
-Indices: TypeAlias = NDArray[np.int64]
-Features: TypeAlias = NDArray[np.float32] | csr_array
+type Indices = NDArray[np.int64]
+type Features = NDArray[np.float32] | csr_array
 
 _SPARSE_FILL = 0.1
 _AS_A_FLOAT = r"-?(?:(?:0|[1-9][0-9]*)\.0+|[0-9](?:\.[0-9]+)?e\+[0-9][0-9])"
@@ -87,7 +87,7 @@ def positions_in(known: Any, values: Any) -> Indices:
 
 
 def _one_as_text(value: object) -> str:
-    if isinstance(value, float | np.floating) and value.is_integer():
+    if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
 
@@ -218,7 +218,7 @@ class Graph(Labelled):
         kinds = np.zeros(self.n_nodes) if self.kinds is None else self.kinds.codes
         return np.flatnonzero(kinds == 0)
 
-    def take(self, rows: Indices, edges: csr_array | None = None) -> "Graph":
+    def take(self, rows: Indices, edges: csr_array | None = None) -> Graph:
         """These nodes, without stored splits; by default with the edges among them."""
         columns = self.columns.iloc[rows] if self.columns.shape[1] else pd.DataFrame(index=rows)
         return replace(

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ class GraphSet(Labelled):
         """What was read and what the reader decided, a sentence a line."""
         return [f"{', '.join([self._sizes(), *self._label_counts()])}.", *self.notes]
 
-    def take(self, positions: Any) -> "GraphSet":
+    def take(self, positions: Any) -> GraphSet:
         """The graphs at these positions, or where this mask is true, without stored splits."""
         chosen = np.atleast_1d(np.arange(self.n_graphs)[positions])
         rows, offsets = spans(self.offsets, chosen)
@@ -82,7 +82,7 @@ class GraphSet(Labelled):
         return f"{self.n_graphs:,} graphs, {nodes.n_nodes:,} nodes, {nodes.n_edges:,} edges"
 
 
-Data: TypeAlias = Graph | GraphSet
+type Data = Graph | GraphSet
 
 
 def nodes_of(data: Data) -> Graph:

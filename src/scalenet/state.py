@@ -22,12 +22,12 @@ class State:
         return cls(arrays, {name: value for name, value in values.items() if name not in arrays})
 
     @classmethod
-    def nest(cls, parts: Mapping[str, "State"]) -> Self:
+    def nest(cls, parts: Mapping[str, State]) -> Self:
         """`state[name]` gives each part back."""
         arrays = {f"{k}/{name}": a for k, part in parts.items() for name, a in part.arrays.items()}
         return cls(arrays, {name: dict(part.meta) for name, part in parts.items()})
 
-    def __getitem__(self, part: str) -> "State":
+    def __getitem__(self, part: str) -> State:
         return State(self._by_part.get(part, {}), self.meta[part])
 
     @cached_property
@@ -41,5 +41,5 @@ class State:
     def values(self) -> dict[str, Any]:
         return {**self.meta, **self.arrays}
 
-    def adding(self, **meta: Any) -> "State":
+    def adding(self, **meta: Any) -> State:
         return State(self.arrays, {**self.meta, **meta})

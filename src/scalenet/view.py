@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -23,8 +23,7 @@ from scalenet.settings.network import MatrixSettings
 from scalenet.tasks.splits import Clock
 from scalenet.tasks.target import Examples, Target
 
-Table: TypeAlias = NDArray[np.float32]
-T = TypeVar("T")
+type Table = NDArray[np.float32]
 
 OWN, BOTH_WAYS = "I", "A|At"
 
@@ -76,19 +75,19 @@ class View:
         """If so the rows are in the order of their cutoffs, and no edge joins two."""
         return self.clock is not None and self.clock.cutoffs
 
-    def with_labels(self, known: Examples, target: Target | None = None) -> "View":
+    def with_labels(self, known: Examples, target: Target | None = None) -> View:
         view = replace(self, known=known, target=target or self.target)
         object.__setattr__(view, "_memo", self._memo)
         return view
 
-    def with_sources(self, sources: Sources | None = None, *, topics: bool = False) -> "View":
+    def with_sources(self, sources: Sources | None = None, *, topics: bool = False) -> View:
         """By default, those that suit this graph."""
         features = self.features if self.has_features else np.zeros((len(self.ids), 0), np.float32)
         ids = self.ids if self.ids_are_features else None
         sources = sources or Sources.fit(self.adjacency, features, ids, topics, self.aggregates)
         return replace(self, sources=sources)
 
-    def until(self, rows: Indices) -> "View":
+    def until(self, rows: Indices) -> View:
         """With cutoffs, without the rows that are later than all of these."""
         if self.clock is None or not self.clock.cutoffs:
             return self
@@ -104,7 +103,7 @@ class View:
         edges: bool = False,
         columns: Sequence[Any] = (),
         ids: bool = False,
-    ) -> "View":
+    ) -> View:
         """Columns and ids are shuffled: zeros in their place would be values like any other."""
         shuffle = np.random.default_rng(0).permutation
         edgeless = csr_array(self.adjacency.shape, dtype=np.float32)
@@ -117,7 +116,7 @@ class View:
             muted=self.muted.union(paths),
         )
 
-    def take_graphs(self, chosen: Indices) -> "View":
+    def take_graphs(self, chosen: Indices) -> View:
         """Some graphs of a set, without labels."""
         assert self.offsets is not None
         nodes, offsets = spans(self.offsets, chosen)
@@ -127,7 +126,7 @@ class View:
             self, adjacency=adjacency, offsets=offsets, kinds=self.kinds.take(nodes), **taken
         )
 
-    def once(self, key: Any, compute: Callable[[], T]) -> T:
+    def once[T](self, key: Any, compute: Callable[[], T]) -> T:
         """Shared with the views of other labels, so a key must hold any that it depends on."""
         if key not in self._memo:
             self._memo[key] = compute()

@@ -26,7 +26,9 @@ def no_evidence(graph: Graph, encoder: FeatureEncoder) -> np.ndarray:
             for nodes in log.ends.values():
                 np.fmin.at(first, nodes, -np.inf if log.times is None else log.times)
         blank = first[graph.nodes] > graph.times
-        return blank & encoder.blank_rows(graph.history)[graph.nodes] if encoder.codes else blank
+        if encoder.codes:
+            blank &= encoder.blank_rows(graph.history)[graph.nodes]
+        return np.asarray(blank)
     blank = graph.isolated
     for nodes in (nodes for log in graph.logs if len(log.ends) == 1 for nodes in log.ends.values()):
         blank[nodes[nodes >= 0]] = False

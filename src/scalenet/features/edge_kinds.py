@@ -41,7 +41,7 @@ class EdgeKinds:
             self._matrices[name] = matrix
         return self._matrices[name]
 
-    def take(self, nodes: Indices) -> "EdgeKinds":
+    def take(self, nodes: Indices) -> EdgeKinds:
         return replace(self, logs=among_nodes(self.logs, nodes, self.n_nodes), n_nodes=len(nodes))
 
 

@@ -88,7 +88,7 @@ class GraphKernels:
     def names(self) -> list[str]:
         return [*self.bags, _SUMMARY]
 
-    def kernel(self, name: str, others: "GraphKernels") -> NDArray[np.float64]:
+    def kernel(self, name: str, others: GraphKernels) -> NDArray[np.float64]:
         """A row for each of the other graphs, and a column for each of these."""
         if name in self.bags:
             return others.bags[name].similarity(self.bags[name])

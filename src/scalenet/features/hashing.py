@@ -1,13 +1,13 @@
 """64-bit fingerprints that are the same in every process, so that a model can store them."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-Hashes: TypeAlias = NDArray[np.uint64]
+type Hashes = NDArray[np.uint64]
 
 
 def fingerprint(*parts: NDArray[Any] | int) -> Hashes:

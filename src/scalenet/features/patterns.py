@@ -34,7 +34,7 @@ class Bags:
         copy = positions - np.maximum.accumulate(positions * first)
         return cls(fingerprint(patterns, copy), offsets_of(np.bincount(owners, minlength=n_graphs)))
 
-    def similarity(self, other: "Bags") -> NDArray[np.float64]:
+    def similarity(self, other: Bags) -> NDArray[np.float64]:
         """`[i, j]` is the size of the intersection of two bags over that of their union."""
         columns, known = pd.factorize(np.concatenate([self.keys, other.keys]))
         left, right = (

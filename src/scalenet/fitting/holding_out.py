@@ -42,8 +42,8 @@ def _first_events(graph: Graph) -> tuple[Times, float]:
     first, end = np.full(graph.n_nodes + 1, np.inf), -np.inf
     for log in graph.logs:
         if log.times is not None:
-            end = np.fmax.reduce(log.times, initial=end)
+            end = float(np.fmax.reduce(log.times, initial=end))
             times = np.nan_to_num(log.times, nan=np.inf) if np.isnan(log.times).any() else log.times
             for nodes in log.ends.values():
                 np.minimum.at(first, nodes, times)
-    return first[:-1], float(end)
+    return first[:-1], end

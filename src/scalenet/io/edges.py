@@ -149,7 +149,7 @@ def _number_nodes(sources: pd.Series, targets: pd.Series) -> tuple[pd.Index, End
         if firsts.dtype != seconds.dtype:
             firsts, seconds = firsts.astype(object), seconds.astype(object)
         codes, ids = distinct_by_key(pd.concat([firsts, seconds], ignore_index=True))
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise InputError(
             f"{sources.name!r} or {targets.name!r} holds lists, as an adjacency list does. "
             "Give each edge a row of its own."

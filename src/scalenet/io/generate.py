@@ -62,7 +62,7 @@ def generate_graph(
     for scale, weight in (names if isinstance(names, Mapping) else dict.fromkeys(names, 1)).items():
         total += weight * _unit_rows(apply(scales.chain(scale), traits))
     reached = total.any(axis=1)
-    total[reached] -= total.sum(axis=0) / max(reached.sum(), 1)  # or a hub's class would swell
+    total[reached] -= total.sum(axis=0) / max(int(reached.sum()), 1)  # or a hub's class would swell
     # The floor gives a node that the signal does not reach a class at random.
     spread = max(noise, 1e-3) / n_traits**0.5
     total = _unit_rows(total) + spread * rng.standard_normal(total.shape, np.float32)

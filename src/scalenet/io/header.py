@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 from scalenet.io.grid import COMMENT, PREAMBLE_ROWS
 from scalenet.io.values import GAP_WORDS, parse_dates, parse_numbers
 
-Row: TypeAlias = list[str]
+type Row = list[str]
 """Trimmed cells, with "" for an empty one."""
 _TITLE_ROWS = 12
 _TELLING_COLUMNS = 40
@@ -112,5 +111,5 @@ def are_dates(cells: Row) -> bool:
     return dated and not pd.isna(parse_dates(pd.Series(cells, dtype="str")).values).any()
 
 
-HeaderRule: TypeAlias = Callable[[Opening], tuple[int, bool]]
+type HeaderRule = Callable[[Opening], tuple[int, bool]]
 """Gives the row where the table starts, and whether that row holds names."""

@@ -63,4 +63,5 @@ def _by_masks(table: Table, columns: dict[str, int | None]) -> np.ndarray:
             f"{table.where(wrong.argmax())} must be true under at most one of "
             f"{', '.join(map(repr, columns))}, and false or empty under the others."
         )
-    return np.where(masks.any(axis=0), np.array([*columns.values()]) @ masks, np.nan)
+    parts = np.array([*columns.values()]) @ masks
+    return np.asarray(np.where(masks.any(axis=0), parts, np.nan))

@@ -41,7 +41,7 @@ class Parsed:
     def has_fractions(self) -> bool:
         return bool((abs(np.modf(self.values)[0]) > 0).any())
 
-    def __getitem__(self, rows: np.ndarray) -> "Parsed":
+    def __getitem__(self, rows: np.ndarray) -> Parsed:
         return Parsed(self.values[rows], self.unreadable[rows], self.spelling, self.ambiguous)
 
 

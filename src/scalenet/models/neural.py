@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,11 +24,11 @@ from scalenet.view import View
 # The squares of gradients, which Adam keeps, leave the range of float32 beyond this.
 _EXTREME = 1e20
 
-ModuleFactory: TypeAlias = Callable[[int, int], nn.Module]
+type ModuleFactory = Callable[[int, int], nn.Module]
 """Makes a user's module from the numbers of features and of outputs."""
 
 
-Trained: TypeAlias = tuple[History, Tensor | None, list[str]]
+type Trained = tuple[History, Tensor | None, list[str]]
 """The curves, the outputs for the validation rows if they are at hand, and notes."""
 
 

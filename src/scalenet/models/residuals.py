@@ -48,7 +48,8 @@ class Residuals(Model):
             return self.base.predict(view, rows)
         raw = self.base.predict(view, view.rows)
         means = self._means(view, [*self.weights], rows, raw[view.known.rows])
-        return raw[rows] + means @ np.array([*self.weights.values()], np.float32)[:, None]
+        weights = np.array([*self.weights.values()], np.float32)
+        return np.asarray(raw[rows] + means @ weights[:, None])
 
     def describe(self) -> str:
         return self.base.describe() + ", with its residuals propagated" * bool(self.weights)

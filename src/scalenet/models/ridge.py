@@ -31,7 +31,7 @@ _SHARE_SELF_LABELLED = 0.6
 class _Design:
     """Some rows of `path @ source`. Those of a sparse source have about unit length."""
 
-    def __init__(self, view: View, model: "Ridge", rows: Indices, *, once: bool = False) -> None:
+    def __init__(self, view: View, model: Ridge, rows: Indices, *, once: bool = False) -> None:
         gathered = model.source == AGGREGATES and model.scale != OWN
         source = view.source(BRIEF if gathered else model.source)
         chain = view.chain(model.path)
@@ -54,7 +54,7 @@ class _Design:
             squares += self._operator.multiply(bits.float().sub_(0.5)).square().sum(1)
         return squares.mul_(4 / _PROJECTIONS).sqrt_()
 
-    def scaled(self, typical_length: float) -> "_Design":
+    def scaled(self, typical_length: float) -> _Design:
         lengths = self.lengths if self._unit_rows else torch.full_like(self.lengths, typical_length)
         self._scale = torch.where(lengths > 1e-4 * typical_length, 1 / lengths, 0)[:, None]
         return self
@@ -106,11 +106,11 @@ class Ridge(Model):
         at, truth = np.searchsorted(rows, held.rows), view.target.dense(held.y)
         fold_of = np.repeat(np.arange(len(folds)), [len(fold.held) for fold in folds])
         if self.self_trained or not len(held):
-            return design.kernel(self._solve(design, targets, masks))[at, fold_of].numpy()
+            return design.kernel(self._solve(design, targets, masks)).numpy()[at, fold_of]
         duals, best, best_signal = torch.zeros_like(targets), np.zeros(0, np.float32), -np.inf
         for penalty in _FOR_AGGREGATES * (self.source == AGGREGATES) + _PENALTIES:
             duals = solve_dual(design.kernel, targets, masks, penalty, duals)
-            raw = design.kernel(duals)[at, fold_of].numpy()
+            raw = design.kernel(duals).numpy()[at, fold_of]
             signal = agreement(raw, truth)
             if signal > best_signal:
                 self.penalty, best = penalty, raw

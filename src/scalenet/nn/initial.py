@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 from torch import nn
 
-ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
-
-def uninitialised(build: Callable[..., ModuleT], *sizes: int, **options: bool) -> ModuleT:
+def uninitialised[ModuleT: nn.Module](
+    build: Callable[..., ModuleT], *sizes: int, **options: bool
+) -> ModuleT:
     """A stock module with its weights left unset, so that no global random number is used."""
     module = build(*sizes, **options, device="meta")
     for name, parameter in list(module.named_parameters()):

@@ -52,7 +52,11 @@ class GraphModule(nn.Module, ABC):
         _check_edges(edge_index, edge_weight)
         seen = self._seen
         kind = len(x), x.dtype, x.device
-        same = seen and seen.kind == kind and all(map(_equal, seen[:2], (edge_index, edge_weight)))
+        same = (
+            seen
+            and seen.kind == kind
+            and all(map(_equal, seen[:2], (edge_index, edge_weight), strict=True))
+        )
         if seen is None or not same:
             chains = self.matrices(Scales(_adjacency(edge_index, edge_weight, len(x))))
             weights = None if edge_weight is None else edge_weight.clone()

@@ -1,15 +1,12 @@
 """Folding a chain's scalings and selections into its matrices, in one pass over their entries."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
-MatrixT = TypeVar("MatrixT")
 
-
-def fold(factors: Sequence[MatrixT]) -> list[MatrixT | csr_array]:
+def fold[MatrixT](factors: Sequence[MatrixT]) -> list[MatrixT | csr_array]:
     """The same product. A matrix that is only scaled goes on sharing its indices."""
     folded: list[MatrixT | csr_array] = []
     for factor in factors:

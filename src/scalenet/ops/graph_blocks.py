@@ -29,10 +29,10 @@ class GraphBlocks:
     @classmethod
     def of_nodes(
         cls, features: Features, offsets: Indices, matrices: Mapping[str, csr_array]
-    ) -> "GraphBlocks":
+    ) -> GraphBlocks:
         return cls(features, offsets, matrices, offsets, np.ones(offsets[-1], dtype=np.int64))
 
-    def merged(self) -> "GraphBlocks":
+    def merged(self) -> GraphBlocks:
         """The same graphs, for a network that multiplies by these matrices once.
 
         Nodes with equal features share an input row, so their columns add up. Nodes whose rows
@@ -55,7 +55,7 @@ class GraphBlocks:
             np.bincount(states),
         )
 
-    def take(self, chosen: Indices) -> "GraphBlocks":
+    def take(self, chosen: Indices) -> GraphBlocks:
         inputs, feature_offsets = spans(self.feature_offsets, chosen)
         states, state_offsets = spans(self.state_offsets, chosen)
         matrices = {

@@ -23,7 +23,7 @@ class DenseKernel:
     def add_to(self, total: Tensor, x: Tensor, factor: float) -> None:
         total.addmm_(self.matrix, x, alpha=factor)
 
-    def transposed(self) -> "DenseKernel":
+    def transposed(self) -> DenseKernel:
         return DenseKernel(self.matrix.T)
 
 
@@ -53,7 +53,7 @@ class SparseKernel:
         for rows, tile in self._tiles(x):
             total[rows].add_(tile, alpha=factor)
 
-    def transposed(self) -> "SparseKernel":
+    def transposed(self) -> SparseKernel:
         return SparseKernel(self._matrix.T.tocsr(), self._values.dtype, self._values.device)
 
     def _tiles(self, x: Tensor) -> Iterator[tuple[slice, Tensor]]:

@@ -6,7 +6,7 @@ machine the same matrix always gets the same plan, and with it the same rounding
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from scalenet.ops.compress import merge_twins, row_differences
 from scalenet.ops.fold import fold
 from scalenet.scales.product import row_bounds
 
-Matrix: TypeAlias = csr_array | NDArray[Any]
+type Matrix = csr_array | NDArray[Any]
 
 CPU = torch.device("cpu")
 

@@ -55,7 +55,7 @@ class PaddedGraphs:
         n_features = blocks.features.shape[1]
         self._x = _pad(csr_array(blocks.features), inputs, np.zeros_like(inputs), n_features)
         self._matrices = {
-            name: _pad(matrix.T.tocsr(), inputs, states, self._states.max())
+            name: _pad(matrix.T.tocsr(), inputs, states, int(self._states.max()))
             for name, matrix in blocks.matrices.items()
         }
         self._counts = _pad(csr_array(blocks.counts[:, None]), states, np.zeros_like(states), 1).mT

@@ -90,7 +90,7 @@ def _side_by_side(view: View, parts: Sequence[_Part]) -> Iterator[_Trained] | No
         size, history = count_parameters(network), History(losses=[loss])
         return Fitted(test[:0], raw[:0], (), network.settings.epochs, size, history), raw
 
-    return map(trained, networks, losses.tolist(), tests)
+    return map(trained, networks, losses.tolist(), tests, strict=True)
 
 
 def _one_by_one(view: View, parts: Sequence[_Part]) -> Iterator[_Trained]:

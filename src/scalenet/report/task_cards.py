@@ -87,7 +87,9 @@ class Diagnosis(ABC):
                 texts = column.map({True: "yes", False: "no"}) if column.dtype == bool else column
                 cells[named := name] = list(as_text(texts))
             elif named:
-                cells[named] = list(map("{} ({})".format, cells[named], map(self.form, column)))
+                cells[named] = list(
+                    map("{} ({})".format, cells[named], map(self.form, column), strict=True)
+                )
             else:
                 cells[name] = [*map(self.form, column)]
         return list(pd.DataFrame(cells).to_dict("records"))

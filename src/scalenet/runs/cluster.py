@@ -6,13 +6,13 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import islice
 from threading import Lock
-from typing import Any, TypeAlias
+from typing import Any
 
 from scalenet.errors import InputError
 from scalenet.run import WORKER_NUMBER, by_default
 from scalenet.runs.store import Outcome, now, versions
 
-Attempt: TypeAlias = Callable[[], tuple[int, Outcome]]
+type Attempt = Callable[[], tuple[int, Outcome]]
 
 _SECONDS_TO_CONNECT = 10
 # Each job carries its data, so the scheduler is handed only a few at a time.

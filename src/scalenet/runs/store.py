@@ -39,7 +39,7 @@ class Store:
         """The stored success. A failure or a damaged file counts as work still to do."""
         try:
             outcome = Outcome(**json.loads(self._path(key).read_bytes())["outcome"])
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except FileNotFoundError, ValueError, KeyError, TypeError:
             return None
         return replace(outcome, reused=True) if outcome.error is None else None
 

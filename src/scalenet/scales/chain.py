@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-Chain: TypeAlias = tuple[csr_array, ...]
+type Chain = tuple[csr_array, ...]
 """Factors, left to right."""
-Chains: TypeAlias = Sequence[Chain]
+type Chains = Sequence[Chain]
 
 # Leaves float32 room for the operand, and for the sum over a row.
 _LARGEST_PRODUCT = 1e30

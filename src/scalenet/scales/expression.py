@@ -2,11 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from scalenet.errors import InputError
 
-Word: TypeAlias = tuple[str, ...]
+type Word = tuple[str, ...]
 """Letters `A` and `At`, left to right. `A[cites]` is one kind of edge. The empty word is `I`."""
 
 DIRECTIONS = {"out": "A", "in": "At", "both": "A|At"}

@@ -42,7 +42,7 @@ class Scales:
         self._settings, self._muted = settings or MatrixSettings(), muted
         self._kinds, self._steps = kinds, dict[str, csr_array]()
 
-    def using(self, settings: MatrixSettings) -> "Scales":
+    def using(self, settings: MatrixSettings) -> Scales:
         return Scales(self.adjacency, settings, self._muted, self._kinds)
 
     def chain(self, scale: str) -> Chain:

@@ -4,7 +4,7 @@ Order 1 joins neighbours. Order k joins two nodes whose walks of k - 1 steps can
 AAt, or can start from one node, as in AtA.
 """
 
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Literal, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from scalenet.scales.matrix import Scales
 from scalenet.scales.product import estimate_entries, multiply_out
 from scalenet.settings.network import MatrixSettings
 
-Weights: TypeAlias = Literal["computed", "uniform", "random", "two peaks", "three peaks"]
+type Weights = Literal["computed", "uniform", "random", "two peaks", "three peaks"]
 
 _RANDOM_RANGE = (1e-4, 1e4)
 _PEAKS = np.array([(1e-3, 1e-4), (1000, 100), (100, 0.1)])  # mean and standard deviation

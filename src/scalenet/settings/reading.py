@@ -28,7 +28,7 @@ def _column_names(value: Any) -> Any:
 def _known_encoding(name: str) -> str:
     try:
         b"-".decode(name, "ignore")
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise ValueError("is no encoding, as utf-8, cp1252, cp1251 or gbk are") from None
     return name
 

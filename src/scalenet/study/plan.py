@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from torch import cuda
 
@@ -43,7 +43,7 @@ class _Entry:
         return json_digest(self.job.key)
 
 
-_Candidates: TypeAlias = list[list[_Entry]]
+type _Candidates = list[list[_Entry]]
 """One arm on one dataset: its entries under each set of options that a search may choose."""
 
 

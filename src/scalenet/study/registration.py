@@ -45,7 +45,7 @@ def register(study: Study, folder: Path, identity: str | None) -> Registration:
     try:
         history = json.loads(path.read_bytes())["versions"] if path.exists() else []
         recorded = {version["hash"]: version["registered"] for version in history}
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"The study's record {path} is damaged. Restore or delete it.") from None
     if digest not in recorded:
         recorded[digest] = now()

@@ -2,13 +2,13 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-Scores: TypeAlias = NDArray[np.float64]
+type Scores = NDArray[np.float64]
 
 RESAMPLES = 10_000
 # Far below one test item's worth, and far above the error of subtracting two floats.

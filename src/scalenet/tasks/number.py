@@ -135,7 +135,7 @@ class Number(Target):
 
     def _z(self, y: Array) -> Array:
         t = y if self.knee is None else np.arcsinh((y - self.origin) / self.knee)
-        return (t - self.centre) / self.scale
+        return np.asarray((t - self.centre) / self.scale)
 
     def _number(self, z: Array) -> Array:
         t = self.centre + self.scale * z

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from scalenet.graph import Indices
 from scalenet.settings.task import METRICS, Metric, Task, sign
 from scalenet.tasks.metrics import Array, margin
 
-Raw: TypeAlias = NDArray[np.float32]
+type Raw = NDArray[np.float32]
 """A model's outputs, [rows, width]: logits, or a standardised number."""
 
 
@@ -30,18 +30,18 @@ class Examples:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, chosen: Any) -> "Examples":
+    def __getitem__(self, chosen: Any) -> Examples:
         return Examples(self.rows[chosen], self.y[chosen])
 
-    def __add__(self, other: "Examples") -> "Examples":
+    def __add__(self, other: Examples) -> Examples:
         """Both, in the order of their rows. They must have no row in common."""
         both = concatenate([self, other])
         return both[np.argsort(both.rows, kind="stable")]
 
-    def among(self, rows: Indices) -> "Examples":
+    def among(self, rows: Indices) -> Examples:
         return self[np.isin(self.rows, rows)]
 
-    def without(self, rows: Indices) -> "Examples":
+    def without(self, rows: Indices) -> Examples:
         return self[~np.isin(self.rows, rows)]
 
 

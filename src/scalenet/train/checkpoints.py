@@ -61,7 +61,7 @@ class Checkpoint:
         try:
             tensors = safetensors.torch.load(content)
             meta = json.loads(tensors.pop("meta").numpy().tobytes())
-        except (SafetensorError, KeyError, ValueError):
+        except SafetensorError, KeyError, ValueError:
             return None
         self._generator.set_state(tensors.pop("generator"))
         self.resumed = self._written = True

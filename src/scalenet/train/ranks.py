@@ -13,7 +13,7 @@ from scalenet.run import by_default
 class Ranks:
     """Without a group, one process that shares with no other."""
 
-    def __init__(self, group: "distributed.ProcessGroup | None") -> None:
+    def __init__(self, group: distributed.ProcessGroup | None) -> None:
         self.group = group
         self.rank = 0 if group is None else distributed.get_rank(group)
         self.count = 1 if group is None else distributed.get_world_size(group)
@@ -44,7 +44,7 @@ class Ranks:
 
 
 @contextmanager
-def data_parallel(group: "distributed.ProcessGroup | None" = None) -> Iterator[None]:
+def data_parallel(group: distributed.ProcessGroup | None = None) -> Iterator[None]:
     """Within this block node networks train in mini-batches, which the group's ranks share.
 
     Every rank makes the same calls on the same graph, and ends with the same model.

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from scalenet.errors import InputError
 from scalenet.io.atomic import check_writable, staged, user_path
@@ -21,7 +21,7 @@ from scalenet.study.external_scores import read_scores
 from scalenet.study.registration import Registration, as_json, register
 from scalenet.workflows.study_result import StudyResult
 
-File: TypeAlias = str | os.PathLike[str]
+type File = str | os.PathLike[str]
 
 
 def compare(

@@ -260,7 +260,7 @@ def _with_neighbours(
                 yield from (it._replace(via=(log.name, end, other)) for it in theirs)
 
 
-def _scan(*arguments: Any) -> "Scan":
+def _scan(*arguments: Any) -> Scan:
     from scalenet.features.aggregates.scan import Scan  # Polars is slow to import.
 
     return Scan(*arguments)

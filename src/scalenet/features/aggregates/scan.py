@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,7 +24,6 @@ from scalenet.settings.reading import DAY
 _EVENTS_AT_ONCE, _ROWS_AT_ONCE = 300_000, 50_000
 _MOST_THREADS = 8
 
-T = TypeVar("T")
 End = tuple[str, str]
 """A log, and one of its ends."""
 Sides = dict[End, Side]
@@ -99,7 +98,7 @@ class Scan:
         order, parts = zip(*self._in_parts(pick, nodes, times, [(log, end)]), strict=True)
         return csr_array(vstack(parts, format="csr")[np.argsort(np.concatenate(order))])
 
-    def _in_parts(
+    def _in_parts[T](
         self,
         work: Callable[[Indices, Sides], T],
         nodes: Indices,

@@ -40,7 +40,7 @@ class Side:
         self._running: dict[str, NDArray[Any]] = {}
         self._kinds: dict[str, Side] = {}
 
-    def of_kind(self, kind: str) -> "Side":
+    def of_kind(self, kind: str) -> Side:
         if kind and kind not in self._kinds:
             column = str(self.code.kind)
             chosen = pl.col(f":{column}") == self.code.common[column].index(kind)
@@ -76,7 +76,7 @@ class Side:
             if it.how in ("min", "max"):
                 found = self._running[f"{it.how} {name}"].take(high) - nodes * 2 * _BAND
                 found = np.where((high > low) & (found > 0), (found - _BAND) / _ONE, np.nan)
-                return found if it.how == "max" else -found
+                return np.asarray(found if it.how == "max" else -found)
             sums = total(f"sum {name}", it.window) / (1 if it.measure in COUNTED else _ONE)
             if it.how == "sum":
                 return np.asarray(np.arcsinh(sums))

@@ -31,7 +31,7 @@ def search(
     found = [it for it in screening.candidates if settings.model in ("auto", family_of(it.model))]
     if found and sampled(folds, settings.seed) is not folds:
         shares = stack(found, settings.class_weight).shares
-        best = [k for k in np.argsort(shares)[-_KEPT_FROM_A_SAMPLE:] if shares[k]] or [0]
+        best = [int(k) for k in np.argsort(shares)[-_KEPT_FROM_A_SAMPLE:] if shares[k]] or [0]
         found = try_models(view, [found[k].model for k in best], folds, run)
 
     def tried(models: Sequence[Model]) -> list[Candidate]:

@@ -58,7 +58,7 @@ class Stacking:
             total += weight * raw
         return total
 
-    def only(self, kept: Sequence[int]) -> "Stacking":
+    def only(self, kept: Sequence[int]) -> Stacking:
         return Stacking([self.weights[k] for k in kept], self.bias, [self.shares[k] for k in kept])
 
 
