@@ -54,7 +54,7 @@ class Log:
 
     def renumbered(self, positions: NDArray[Any]) -> Self:
         """Node i becomes `positions[i]`. If that is -1, its events go."""
-        lookup = np.append(positions, -1).astype(np.int32)
+        lookup = np.append(positions, [-1]).astype(np.int32)
         moved = replace(self, ends={role: lookup[nodes] for role, nodes in self.ends.items()})
         if positions.min(initial=0) >= 0:
             return moved

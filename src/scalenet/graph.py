@@ -82,7 +82,7 @@ def positions_in(known: Any, values: Any) -> Indices:
         keys = as_key(known)
         firsts = np.flatnonzero(~keys.duplicated())
         respelt = keys[firsts].get_indexer(as_key(texts[found < 0]))
-        found[found < 0] = np.append(firsts, -1)[respelt]
+        found[found < 0] = np.append(firsts, [-1])[respelt]
     return np.asarray(found)
 
 

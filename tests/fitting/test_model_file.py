@@ -81,7 +81,9 @@ def test_a_file_of_each_format_version_predicts_what_it_did_when_written(file):
     _, data = SAMPLES["MODELS"][file.stem.split("-", 2)[2]]
     table = SAMPLES["answers"](scalenet.load(file), data())
     found = pd.read_csv(StringIO(table.to_csv()))
-    pd.testing.assert_frame_equal(found, pd.read_csv(file.with_suffix(".csv")), atol=1e-4)
+    # Conjugate gradients magnify the rounding, which differs between releases of torch.
+    expected = pd.read_csv(file.with_suffix(".csv"))
+    pd.testing.assert_frame_equal(found, expected, atol=5e-4, rtol=5e-4)
 
 
 @pytest.mark.parametrize("name", ["format-1-auto", "format-2-auto"])

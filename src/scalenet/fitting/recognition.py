@@ -65,7 +65,7 @@ class Memory:
         remembered = Examples(rows, self.y[entries[rows]])
         if not self._is_same(view, keys, given.among(rows), remembered.among(given.rows)):
             entries[:], remembered = -1, remembered[:0]
-        roles = np.append(self.roles, -1)[entries]
+        roles = np.append(self.roles, [-1])[entries]
         return Split.from_masks(*(roles == role for role in range(3))), remembered
 
     def _is_same(self, view: View, keys: Hashes, now: Examples, then: Examples) -> bool:

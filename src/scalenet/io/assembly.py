@@ -45,7 +45,7 @@ def assemble(edges: Edges, tables: Mapping[str, Nodes], settings: ReadSettings) 
         kinds=None
         if edges.kinds is None
         else edges.kinds.take(origins, allow_fill=True, fill_value=edges.kinds.categories[0]),
-        dated=None if edges.dated is None else np.append(edges.dated, np.nan)[origins],
+        dated=None if edges.dated is None else np.append(edges.dated, [np.nan])[origins],
         schema=edges.schema,
     )
     if not tables or settings.bipartite is False:

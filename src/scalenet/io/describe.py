@@ -118,7 +118,7 @@ def with_columns(
     dated = graph.dated
     timed = graph.schema is None and (settings.cutoff or any(it.calendar for it in graph.logs))
     if timed and (time := time_column(table, table.frame.columns, of_events=False)):
-        dated = np.append(parse_times(table.frame[time]).times, np.nan)[rows]
+        dated = np.append(parse_times(table.frame[time]).times, [np.nan])[rows]
     if graph.columns.shape[1]:
         columns = pd.concat([columns, graph.columns], axis=1)
     if ignored.intersection(table.taken) or (used is not None and not {*used} & {*table.taken}):

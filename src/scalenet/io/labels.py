@@ -95,7 +95,7 @@ def _distinct(cells: pd.Series) -> tuple[pd.Categorical, Parsed]:
         values = values.astype(np.int64)
     numbers = parse_numbers(pd.Series(texts))
     order = np.lexsort((texts.argsort().argsort(), numbers.values))
-    labels = pd.Categorical.from_codes(np.append(order.argsort(), -1)[codes], values[order])
+    labels = pd.Categorical.from_codes(np.append(order.argsort(), [-1])[codes], values[order])
     return labels, numbers[order]
 
 
@@ -133,7 +133,9 @@ def _as_numbers(
             "number. Take off any unit, name a marker with --unlabelled, or give "
             "--task classification."
         )
-    return pd.Categorical(np.append(np.where(wrong, np.nan, numbers.values), np.nan)[labels.codes])
+    return pd.Categorical(
+        np.append(np.where(wrong, np.nan, numbers.values), [np.nan])[labels.codes]
+    )
 
 
 def _check_classes(name: str, labels: pd.Categorical) -> None:

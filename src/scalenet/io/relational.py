@@ -127,7 +127,7 @@ class _Numbering:
         for kind in kinds:
             found = np.where(found < 0, self.known[kind].reindex(keys, fill_value=-1), found)
         found[found < 0] = self._add(min(kinds, key=self.kinds.index), ids[found < 0])
-        return np.asarray(np.append(found, -1).astype(np.int32)[codes])
+        return np.asarray(np.append(found, [-1]).astype(np.int32)[codes])
 
     def _add(self, kind: str, ids: pd.Index) -> Positions:
         places = sum(map(len, self.ids)) + np.arange(len(ids), dtype=np.int32)

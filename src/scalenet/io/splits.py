@@ -34,7 +34,7 @@ def read_split(table: Table, name: str, rows: np.ndarray, labels: pd.Categorical
     """Node i is in row `rows[i]`, or -1. Only a test node may be in a part without a label."""
     columns = split_columns(table, name)
     parts = _by_words(table, name) if columns[name] is None else _by_masks(table, columns)
-    parts = np.append(parts, np.nan)[rows]
+    parts = np.append(parts, [np.nan])[rows]
     labelled = True if labels is None else ~labels.isna()
     return Split.from_masks((parts == 0) & labelled, (parts == 1) & labelled, parts == 2)
 

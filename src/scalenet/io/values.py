@@ -135,7 +135,7 @@ def distinct_by_key(values: pd.Index | pd.Series) -> tuple[np.ndarray, pd.Index]
     if (keys := as_key(distinct)).equals(distinct) or keys.is_unique:
         return codes, plain_ids(distinct)
     merged, _ = keys.factorize()
-    return np.append(merged, -1)[codes], plain_ids(distinct[~keys.duplicated()])
+    return np.append(merged, [-1])[codes], plain_ids(distinct[~keys.duplicated()])
 
 
 def _distinct_words(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:

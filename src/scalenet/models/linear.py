@@ -69,7 +69,7 @@ def _minima(table: Table, y: Array, target: Target, penalties: Sequence[float]) 
         raw = design @ weights.astype(np.float32)
         losses, gradient = target.losses_and_gradient(raw * _OPPOSITES if binary else raw, truth)
         gradient = gradient @ _OPPOSITES.T if binary else gradient
-        pull = np.append(np.full(table.shape[1], penalty), 1.0)[:, None] * weights
+        pull = np.append(np.full(table.shape[1], penalty), [1.0])[:, None] * weights
         return losses.sum() + 0.5 * np.vdot(pull, weights), (design.T @ gradient + pull).ravel()
 
     for penalty in penalties:

@@ -73,7 +73,7 @@ class Classes(Categories):
 
     def examples(self, labels: pd.Categorical) -> Examples:
         # A gap has the code -1, which picks the appended entry.
-        codes = np.append(positions_in(self.names, labels.categories), -1)[labels.codes]
+        codes = np.append(positions_in(self.names, labels.categories), [-1])[labels.codes]
         return Examples(np.flatnonzero(codes >= 0), codes[codes >= 0])
 
     def dense(self, y: Array) -> Raw:

@@ -119,9 +119,9 @@ class Labels(Categories):
             logits = point[0] * centred + point[1:]
             excess = expit(logits) - targets
             loss = np.sum(np.logaddexp(0, logits) - targets * logits)
-            return loss, np.append(np.vdot(excess, centred), excess.sum(axis=0))
+            return loss, np.append([np.vdot(excess, centred)], excess.sum(axis=0))
 
-        start = np.append(1, self.link(self.prior))
+        start = np.append([1], self.link(self.prior))
         bounds = [(0.01, 100), *[(None, None)] * self.width]
         slope, *offsets = minimize(loss_and_gradient, start, jac=True, bounds=bounds).x.tolist()
         scaled = replace(self, slope=slope, intercepts=(offsets - slope * centre).tolist())

@@ -74,7 +74,9 @@ class Number(Target):
         return np.zeros(1)
 
     def examples(self, labels: pd.Categorical) -> Examples:
-        values = np.append(parse_numbers(pd.Series(labels.categories)).values, np.nan)[labels.codes]
+        values = np.append(parse_numbers(pd.Series(labels.categories)).values, [np.nan])[
+            labels.codes
+        ]
         read = abs(self._z(values)) <= self.farthest
         return Examples(np.flatnonzero(read), values[read])
 

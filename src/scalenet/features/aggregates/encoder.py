@@ -132,7 +132,7 @@ class Aggregates:
         )
         names = {it.detail for it in wanted if it.measure == "to"}
         flags = {
-            it: np.append(np.where(own.column(it) == 1, known, np.inf), np.inf) for it in names
+            it: np.append(np.where(own.column(it) == 1, known, np.inf), [np.inf]) for it in names
         }
         dates = {
             it: parse_times(graph.columns[it]).times

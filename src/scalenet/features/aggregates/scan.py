@@ -177,7 +177,7 @@ def _frame(log: Log, code: LogCode) -> pl.DataFrame:
             columns[f":{name}"] = readable(parse_numbers(cells, number.spelling), cells, "numbers")
     for name, values in code.common.items():
         codes, distinct = distinct_cells(log.columns[name])
-        columns[f":{name}"] = np.append(positions_in(values, distinct), -1).astype(np.int8)[codes]
+        columns[f":{name}"] = np.append(positions_in(values, distinct), [-1]).astype(np.int8)[codes]
     return pl.DataFrame(columns)
 
 
@@ -186,7 +186,7 @@ def _activity(sides: Sides, nodes: Indices) -> tuple[Times, Times]:
     first, last = np.full(len(nodes), np.inf), np.full(len(nodes), ALWAYS)
     for side in (it for it in sides.values() if it.code.windows):
         low, high = side.after(nodes, -np.inf), side.after(nodes, np.inf)
-        times = np.append(side.times, np.nan)
+        times = np.append(side.times, [np.nan])
         first = np.fmin(first, times[np.where(high > low, low, -1)])
         last = np.fmax(last, times[np.where(high > low, high - 1, -1)])
     return first, last

@@ -60,7 +60,7 @@ class Side:
             it: self._span(it, nodes, now, first, start, end) for it in {it.window for it in wanted}
         }
         self._accumulate(wanted)
-        times = np.append(self.times, np.nan)
+        times = np.append(self.times, [np.nan])
 
         def total(name: str, window: Window) -> NDArray[Any]:
             (low, high), running = spans[window], self._running[name]
@@ -165,7 +165,7 @@ class Side:
                 values = self._lags
             case "match" | "echo":
                 assert self.opposite is not None
-                theirs = np.append(self.opposite.values(it.column), np.nan)[self._answered]
+                theirs = np.append(self.opposite.values(it.column), [np.nan])[self._answered]
                 values = np.arcsinh(
                     abs(self.values(it.column) - theirs.astype(np.float32)) / _CLOSE
                 )
@@ -189,12 +189,12 @@ class Side:
         """For each event, the node's last one the other way, or -1."""
         assert self.opposite is not None
         before = self.opposite.after(self.nodes, self.times) - 1
-        return np.where(np.append(self.opposite.nodes, -1)[before] == self.nodes, before, -1)
+        return np.where(np.append(self.opposite.nodes, [-1])[before] == self.nodes, before, -1)
 
     @cached_property
     def _lags(self) -> NDArray[Any]:
         assert self.opposite is not None
-        lags = self.times - np.append(self.opposite.times, np.nan)[self._answered]
+        lags = self.times - np.append(self.opposite.times, [np.nan])[self._answered]
         return np.asarray(np.arcsinh(lags.astype(np.float32) / self._tick))
 
 
