@@ -79,7 +79,8 @@ def test_repeats_are_merged_and_loops_kept_and_both_counted(tmp_path):
     plain, weighted = read(tmp_path, text), read(tmp_path, text, weight="w")
     assert edges_of(plain) == {("a", "b"): 1, ("b", "b"): 1, ("b", "a"): 1}
     assert edges_of(weighted) == {("a", "b"): 5, ("b", "b"): 4}
-    assert {"Repeated edges merged: 1 (each counts once).", "Self-loops kept: 1."} <= {*plain.notes}
+    assert "Repeated edges merged: 1 (a path counts each once)." in plain.notes
+    assert "Self-loops kept: 1." in plain.notes
     assert "Edges of weight 0 left out: 1." in weighted.summary()
 
 

@@ -60,6 +60,8 @@ def measure(fit: SplitFit, metric: Metric, most: int, run: Run) -> list[Removal]
         return []
     view = fit.view.with_labels(fit.known, fit.target)
     features = "the degrees that stand in for features" if fit.encoder.structure else "the features"
+    if view.has_cutoffs:
+        features = "the columns and the aggregates of edges"
     cuts: list[_Cut] = [("input", features, {"columns": [slice(None)]})]
     if not view.has_cutoffs:
         aggregates = [slice(-len(view.aggregates), None)] if view.aggregates else []

@@ -34,7 +34,7 @@ def build_adjacency(
     )
     adjacency = csr_array((values, (sources, targets)), shape=(n_nodes, n_nodes))
     if repeats := len(sources) - adjacency.nnz:
-        rule = "each counts once" if weights is None else "their weights are added"
+        rule = "a path counts each once" if weights is None else "their weights are added"
         notes.append(f"Repeated edges merged: {repeats:,} ({rule}).")
     if weights is None:
         adjacency.data[:] = 1

@@ -47,7 +47,7 @@ def fit_report(
             standing = "loses to" if it.lead < -it.margin else "is not shown to beat"
             cautions.insert(0, f"In {metric_name(metric)}, it {standing} {it.name}.")
         chapters["How good it is"] = [_baselines_card(predictor, trivial), diagnosis.calibration()]
-        if len(fit.scores.get("periods", ())) > 1:
+        if "periods" in fit.scores:
             chapters["How good it is"].append(_periods_card(fit.scores))
         if lopsided or (fit.target.exclusive and settings.metric != metric):
             metric = "balanced_accuracy"

@@ -37,7 +37,7 @@ def score_sections(predictor: Predictor) -> list[Section]:
     lines = [f"{name:<{width}}{text}" for name, text in named.items()]
     title = f"Scores on {scores['n']:,} test {items} that no choice has seen"
     sections = [Section(title, lines=lines)]
-    if len(scores.get("periods", ())) > 1:
+    if "periods" in scores:
         sections.append(periods(scores))
     if "support" in scores:
         sections.append(breakdown(scores, items))
