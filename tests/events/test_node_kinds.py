@@ -143,3 +143,30 @@ def test_a_label_is_not_aggregated_for_the_nodes_that_its_rows_refer_to(shop):
     graph = read_graph(shop, label="late")
     assert len(graph.predicted) == 1500
     assert NodeClassifier(model="linear").fit(graph).scores_["roc_auc"] < 0.62
+
+
+def test_a_table_of_users_never_describes_the_items():
+    users = USERS.rename(columns={"id": "user_id", "y": "age"})
+    items = labelled(80, range(40)).rename(columns={"id": "item_id"})
+    for options in ({"labels": items}, {"node_kind": "item_id"}):
+        with pytest.raises(InputError, match="of one kind"):
+            read_graph(ratings(), nodes=users, **options)
+
+
+@pytest.mark.parametrize("name", ["ordered_at", "order_date", "placed"])
+def test_orders_that_have_lines_keep_their_time(shop, name):
+    orders = pd.read_csv(shop / "orders.csv").rename(columns={"created_at": name})
+    orders.insert(2, "updated_at", day(200))
+    orders.to_csv(shop / "orders.csv", index=False)
+    expected = (pd.to_datetime(orders[name]) - pd.Timestamp(0)).dt.total_seconds()
+    for log in read_graph(shop, label="y").logs:
+        np.testing.assert_allclose(log.times, expected, rtol=0, atol=1e-3)
+
+
+def test_a_misspelt_time_in_graph_toml_is_refused(shop):
+    text = read_graph(shop, label="y").schema
+    (shop / "graph.toml").write_text(
+        text.replace('order_lines.csv"', 'order_lines.csv"\ntime = "when"'), encoding="utf-8"
+    )
+    with pytest.raises(InputError, match="Unknown column 'when'"):
+        read_graph(shop, label="y")

@@ -97,6 +97,15 @@ def apart(
     )
 
 
+def check_one_kind(kinds: pd.Categorical, id_columns: list[str]) -> None:
+    """Or the row of user 7 would describe item 7."""
+    if name_key(kinds.categories[1]) in map(name_key, id_columns):
+        raise InputError(
+            f"The node table and the labels must both be of one kind, not {kinds.categories[0]!r} "
+            f"and {kinds.categories[1]!r}. Give a folder with a table for each kind as DATA."
+        )
+
+
 def qualified(kind: str, ids: pd.Index) -> pd.Index:
     """The ids of nodes that do not carry the label, such as `item:7`."""
     return f"{kind}:" + as_key(as_text(ids))

@@ -31,6 +31,7 @@ from scalenet.io.logs import label_is_on_edges
 from scalenet.io.matrices import read_matrix
 from scalenet.io.network_files import NETWORK_FORMATS, read_network
 from scalenet.io.networks import from_networkx
+from scalenet.io.node_kinds import check_one_kind
 from scalenet.io.nodes import Nodes, identify_nodes, likely_ids, name_node_columns
 from scalenet.io.ogb import raw_folder, read_ogb
 from scalenet.io.relational import Database, labelled_kind, open_database, read_database
@@ -183,9 +184,12 @@ class _Reader:
         # Each table's values help to find the other's header and columns.
         seen = _early_values(cells) if self._roles() else pd.Index([])
         tables = self._tables(seen)
-        ids = (likely_ids(table, self._for(role, table), seen) for role, table in tables.items())
-        edges = read_edges(cells, self.settings, next(ids, None), self.lenient)
+        found = (likely_ids(table, self._for(role, table), seen) for role, table in tables.items())
+        ids = [it for it in found if it is not None]
+        edges = read_edges(cells, self.settings, ids[0] if ids else None, self.lenient)
         del cells
+        if edges.kinds is not None:
+            check_one_kind(edges.kinds, [str(it.name) for it in ids])
         return self._join(edges, self._identified(tables, edges.labelled_ids))
 
     def _from_network(self, network: Any, notes: tuple[str, ...], name: str) -> Graph:

@@ -166,7 +166,8 @@ def read_database(database: Database, kind: str, settings: ReadSettings) -> tupl
     ids = numbering.ids[0].append(numbering.ids[1:])
     dated, logs, columns = np.full(len(ids) + 1, np.nan), [], []
     for name, layout in schema.items():
-        table, own = tables[name], _for_table(name, settings, layout.time)
+        table = tables[name]
+        own = _for_table(name, settings, layout.time and table.column(layout.time))
         rest = [
             it
             for it in table.frame.columns

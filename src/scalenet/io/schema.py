@@ -96,7 +96,7 @@ def find_schema(tables: Mapping[str, Table], files: Mapping[str, Path], nodes: s
         key = keys.get(name) if name in nodes or not found[name] else None
         rest = [it for it in table.frame.columns if it != keys.get(name) and it not in found[name]]
         if name in nodes or (key and any(found.values())) or found[name]:
-            time = time_column(table, rest, of_events=key is None)
+            time = time_column(table, rest, of_events=key is None, refers=bool(found[name]))
             schema[name] = Layout(file=str(files[name]), id=key, references=found[name], time=time)
     return schema
 

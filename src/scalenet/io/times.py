@@ -23,6 +23,7 @@ _START = r"(creat|open|join|regist|sign ?up|signed|post|sent|start|event)\w*( at
 _OF_A_ROW = re.compile(rf"({_PLAIN})|(date )?{_START}( ({_PLAIN}))?")
 _TIMELIKE = re.compile(rf".*\b({_PLAIN}|at|unix|epoch)\b.*|\d+")
 _NOT_OF_A_ROW = re.compile(r"birth|\bdob\b|\bborn\b|expir|\bdue\b|\bvalid")
+_OF_A_CHANGE = re.compile(r"\b(last|latest|updat|modif|edit|clos|cancel|churn|delet|end(ed)?\b)")
 _EPOCHS = (1e8, 1e10)  # From 1973 to 2286, in seconds.
 # What programs write for "no date".
 _PLACEHOLDERS = np.array(["0001", "1900", "1970", "9999-12-31"], "datetime64[s]").astype(float)
@@ -65,13 +66,17 @@ def _on_the_calendar(seconds: Times) -> Moments:
     return Moments(seconds, calendar=True)
 
 
-def time_column(table: Table, names: Iterable[str], *, of_events: bool) -> str | None:
-    """Any date may time an event. A node's row is timed only by a name such as `created_at`."""
+def time_column(
+    table: Table, names: Iterable[str], *, of_events: bool, refers: bool = False
+) -> str | None:
+    """Any date may time an event. A node's row is timed only by a name such as `created_at`,
+    unless it `refers` to others: an order with lines is an event too."""
     ranks = {}
     for name in names:
         words, cells = name_words(name), table.frame[name].iloc[:_CELLS_TASTED].dropna()
-        named = _OF_A_ROW.fullmatch(words)
-        if _NOT_OF_A_ROW.search(words) or not len(cells) or not (named or of_events):
+        named, later = _OF_A_ROW.fullmatch(words), bool(_OF_A_CHANGE.search(words))
+        may_time = named or of_events or (refers and not later)
+        if _NOT_OF_A_ROW.search(words) or not len(cells) or not may_time:
             continue
         numbers = cells.dtype.kind != "M" and not parse_numbers(cells).unreadable.any()
         if numbers and not (named or _STEPS.fullmatch(words) or _TIMELIKE.fullmatch(words)):
@@ -80,7 +85,7 @@ def time_column(table: Table, names: Iterable[str], *, of_events: bool) -> str |
         if 2 * np.isnan(moments.times).sum() > len(cells):
             continue
         if moments.calendar or (of_events and _STEPS.fullmatch(words)):
-            ranks[name] = (not moments.calendar, not named, not (named and named[1]))
+            ranks[name] = (not moments.calendar, not named, not (named and named[1]), later)
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
