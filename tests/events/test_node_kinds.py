@@ -170,3 +170,13 @@ def test_a_misspelt_time_in_graph_toml_is_refused(shop):
     )
     with pytest.raises(InputError, match="Unknown column 'when'"):
         read_graph(shop, label="y")
+
+
+@pytest.mark.parametrize("names", [("user_id", "item_id"), ("payee", "payer")])
+def test_a_label_file_may_share_a_name_with_the_edges(tmp_path, names):
+    ratings(names).to_csv(tmp_path / "edges.csv", index=False)
+    labels = pd.DataFrame({names[1]: range(80), "liked": ["yes", "no"] * 40})
+    labels.to_csv(tmp_path / "labels.csv", index=False)
+    graph = read_graph(tmp_path / "edges.csv", labels=tmp_path / "labels.csv")
+    assert sorted(graph.labels.categories) == ["no", "yes"]
+    assert len(graph.predicted) == (80 if "item_id" in names else 300)

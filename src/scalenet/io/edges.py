@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -26,6 +27,7 @@ from scalenet.settings.reading import ReadSettings
 
 _DIRECTION_NAMES = ("type", "edgetype", "direction", "directed", "isdirected")
 _COLUMNS_SEEN = 8
+_EARLY_ROWS, _EARLY_COLUMNS = 20_000, 12
 _RUNS_BOTH_WAYS = {"directed": False, "undirected": True, "mutual": True}
 
 
@@ -91,6 +93,20 @@ def read_edges(
         return edges
     log = both_ways(edges.logs[0], returned)
     return replace(edges, ends=(log.ends[OUT], log.ends[IN]), weights=log.weights, logs=(log,))
+
+
+def early_values(cells: Table | Grid, settings: ReadSettings) -> pd.Index:
+    """Keys from the first rows and columns. A plain header is none: a node table may share it."""
+    if isinstance(cells, Table):
+        early = cells.frame.iloc[:_EARLY_ROWS, :_EARLY_COLUMNS]
+    else:
+        start, opening = 0, Opening(cells.cells)
+        with suppress(InputError):
+            start = sum(_header(opening, settings, None, cells.name)) if opening.candidates else 0
+        width = min(_EARLY_COLUMNS, cells.cells.num_columns)
+        early = cells.cells.slice(start, _EARLY_ROWS).select(range(width)).to_pandas()
+    texts = [column.dropna().astype("str") for _, column in early.items()]
+    return as_key(pd.concat([pd.Series(dtype="str"), *texts]).unique()).unique()
 
 
 def with_log(

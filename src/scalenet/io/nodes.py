@@ -53,7 +53,8 @@ def _header(
             return named, True
         if settings.node_header:
             return opening.first, True
-        if first[0] not in seen and (not first[0] or opening.words_head_numbers()):
+        is_name = not first[0] or re.search(r"([_ ](id|ID)|[a-z]I[dD])$", first[0])
+        if first[0] not in seen and (is_name or opening.words_head_numbers()):
             return opening.first, True
     is_node = first[0] in seen or are_numbers(first[:1]) or opening.first_is_patterned(0)
     if settings.node_header is False or is_node or opening.repeats_first():

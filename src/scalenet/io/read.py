@@ -21,7 +21,7 @@ from scalenet.io.atomic import user_path
 from scalenet.io.cutoffs import cutoff_column, identify_rows
 from scalenet.io.datasets import DATASETS, load_dataset
 from scalenet.io.describe import describe_nodes
-from scalenet.io.edges import Edges, read_edges
+from scalenet.io.edges import Edges, early_values, read_edges
 from scalenet.io.files import check_file, file_format, parts_of_table, unzipped
 from scalenet.io.folders import find_files, is_database, is_named_for_labels
 from scalenet.io.graph_sets import is_graph_set, unknown_data
@@ -45,7 +45,6 @@ from scalenet.settings.task import Task
 _ARRAY_READERS = {".npz": read_npz, ".mtx": read_matrix_market}
 _NODE_OPTIONS = ("label", "split_column", "id", "cutoff", "horizon", "node_header")
 _EDGE_TABLE_OPTIONS = ("source", "target", "edge_header", "bipartite")
-_ROWS_SEEN, _COLUMNS_SEEN = 20_000, 12
 
 
 @naming_misspelt_options
@@ -182,7 +181,7 @@ class _Reader:
         if edges := read_matrix(cells, self.settings):
             return self._join(edges, self._identified(self._tables(as_key(edges.ids)), edges.ids))
         # Each table's values help to find the other's header and columns.
-        seen = _early_values(cells) if self._roles() else pd.Index([])
+        seen = early_values(cells, self.settings) if self._roles() else pd.Index([])
         tables = self._tables(seen)
         found = (likely_ids(table, self._for(role, table), seen) for role, table in tables.items())
         ids = [it for it in found if it is not None]
@@ -300,14 +299,3 @@ class _Reader:
             if name not in names:
                 raise unknown_name("edge column", name, names)
         return graph
-
-
-def _early_values(cells: Table | Grid) -> pd.Index:
-    """Keys from the first rows and columns of an edge table."""
-    if isinstance(cells, Table):
-        early = cells.frame.iloc[:_ROWS_SEEN, :_COLUMNS_SEEN]
-    else:
-        width = min(_COLUMNS_SEEN, cells.cells.num_columns)
-        early = cells.cells.slice(0, _ROWS_SEEN).select(range(width)).to_pandas()
-    texts = [column.dropna().astype("str") for _, column in early.items()]
-    return as_key(pd.concat([pd.Series(dtype="str"), *texts]).unique()).unique()
