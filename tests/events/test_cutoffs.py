@@ -176,6 +176,9 @@ def test_the_report_says_which_edge_columns_kinds_and_windows_matter(fitted):
         ["2024-03-01 12:00:00", "2024-03-02"],
         ["2024-03-01T14:00:00+02:00", "2024-03-02T00:00:00Z"],
         ["2024-03-01T14:00:00+02:00", "2024-03-02"],
+        ["2024-03-01 12:00:00 UTC", "2024-03-02 00:00:00 UTC"],
+        [202403011200, 202403020000],
+        [20240301120000, 20240302000000],
         [1709294400, 1709337600],
         ["1709294400000", "1709337600000"],
         [1709294400 * 10**9, 1709337600 * 10**9],
@@ -183,7 +186,7 @@ def test_the_report_says_which_edge_columns_kinds_and_windows_matter(fitted):
     ],
 )
 def test_times_in_any_spelling(cells):
-    times, calendar = parse_times(pd.Series(cells))
+    times, calendar, *_ = parse_times(pd.Series(cells))
     assert (times.tolist(), calendar) == ([1709294400, 1709337600], True)
 
 
@@ -242,3 +245,15 @@ def test_steps_are_times_too():
         ]
     )
     assert NodeClassifier().fit(read_graph(log, labels=labels)).scores_["roc_auc"] > 0.97
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%Y", "%d/%m/%Y"])
+def test_cutoffs_put_day_and_month_as_the_log_does(spelling):
+    log, labels = payments(), spending_ahead(payments(), [31, 60])
+    expected = read_graph(log, labels=labels).times
+    labels["cutoff"] = labels["cutoff"].dt.strftime(spelling)
+    spelt = log.assign(ts=log["ts"].dt.strftime(f"{spelling} %H:%M"))
+    np.testing.assert_array_equal(read_graph(spelt, labels=labels).times, expected)
+    with pytest.raises(InputError, match="could be swapped"):
+        read_graph(log, labels=labels)
+    assert any("could be swapped" in it for it in read_graph(spelt[log["ts"] < day(9)]).notes)

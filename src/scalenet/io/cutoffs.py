@@ -9,6 +9,7 @@ import pandas as pd
 
 from scalenet.as_of import AsOf, history_of
 from scalenet.errors import InputError
+from scalenet.events import Times
 from scalenet.graph import Graph, as_key
 from scalenet.io.adjacency import build_adjacency, edges_of
 from scalenet.io.header import name_key
@@ -54,7 +55,7 @@ def identify_rows(table: Table, settings: ReadSettings, known: pd.Index) -> Node
 
 def at_cutoffs(graph: Graph, rows: Nodes, column: str, horizon: str | None) -> AsOf:
     table, cells = rows.table, rows.table.frame[column]
-    times, calendar = parse_times(cells)
+    times, calendar = _read_cutoffs(graph, cells, f"{column!r} of {table.name}")
     if np.isnan(times).any():
         row = np.isnan(times).argmax()
         cell = "nothing" if pd.isna(cells.iloc[row]) else repr(str(cells.iloc[row]))
@@ -77,6 +78,15 @@ def at_cutoffs(graph: Graph, rows: Nodes, column: str, horizon: str | None) -> A
     )
 
 
+def _read_cutoffs(graph: Graph, cells: pd.Series, what: str) -> tuple[Times, bool]:
+    """A cutoff that is read too late sees the future, so day and month are never guessed."""
+    like = next((it.spelling for it in graph.logs if it.spelling.startswith(("%d", "%m"))), "")
+    moments = parse_times(cells, like)
+    if moments.ambiguous and not like:
+        raise InputError(f"Day and month could be swapped in {what}. Write dates as 2026-03-31.")
+    return moments.times, moments.calendar
+
+
 def _check_clock(graph: Graph, what: str, calendar: bool) -> None:
     timed = [log for log in graph.logs if log.times is not None]
     for log in timed:
@@ -91,7 +101,7 @@ def _check_clock(graph: Graph, what: str, calendar: bool) -> None:
 def moment_of(graph: Graph, when: Any) -> tuple[float, Any]:
     """`when` as a number, and as it should be shown. None is the time of the last event."""
     if when is not None:
-        (time,), calendar = parse_times(pd.Series([when]))
+        (time,), calendar = _read_cutoffs(graph, pd.Series([when]), "--as-of")
         if np.isnan(time):
             raise InputError(f"--as-of {str(when)!r} is no date or time, as 2026-03-31 is.")
         _check_clock(graph, "--as-of", calendar)

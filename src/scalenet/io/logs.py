@@ -54,9 +54,9 @@ def read_log(
     if kind and (count := table.frame[kind].nunique()) > MOST_KINDS:
         raise InputError(f"{kind!r} has {count:,} kinds of edge, and the limit is {MOST_KINDS:,}.")
     notes: list[str] = []
-    times, calendar = None, False
+    times, calendar, spelling = None, False, ""
     if time:
-        (times, calendar), notes = read_times(table, time)
+        (times, calendar, spelling, _), notes = read_times(table, time)
         clock = "dates, in UTC where no zone is given" if calendar else "steps"
         notes.insert(0, f"{table.name}: each row's time is in {time!r}, as {clock}.")
     if kind:
@@ -66,7 +66,7 @@ def read_log(
         notes.append(f"{table.name}: {copy!r} is left out, since it is named like the label.")
     kept = [it for it in dict.fromkeys([*wanted, *filter(None, [kind])]) if it != time]
     columns = with_arrow_lists(table.frame[kept].reset_index(drop=True))
-    log = Log(name, ends, columns, times, calendar, kind)
+    log = Log(name, ends, columns, times, calendar, kind, spelling=spelling)
     found = {"time": time, "edge_type": kind}
     return ReadLog(log, notes, {option: it for option, it in found.items() if it})
 

@@ -34,9 +34,13 @@ class Moments(NamedTuple):
     times: Times
     calendar: bool
     """Dates or epoch times, as seconds. Other numbers are steps, and stay as they are."""
+    spelling: str = ""
+    """The format of dates that were text, and not ISO's."""
+    ambiguous: bool = False
+    """Day and month could be swapped."""
 
 
-def parse_times(cells: pd.Series) -> Moments:
+def parse_times(cells: pd.Series, prefer: str = "") -> Moments:
     """A time without a zone is taken as UTC. A gap, or a cell that is no time, is NaN."""
     if cells.dtype.kind != "M":
         first = cells.iloc[:: len(cells) // _CELLS_TASTED + 1]
@@ -46,19 +50,22 @@ def parse_times(cells: pd.Series) -> Moments:
         with suppress(pa.ArrowException):
             stamps = pc.cast(pa.array(cells.array), pa.timestamp("us", zone), safe=False)
             return _on_the_calendar(stamps.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6)
-    return _on_the_calendar(np.round(parse_dates(cells).values * DAY, 6))
+    dates = parse_dates(cells, prefer) if prefer else parse_dates(cells)
+    moments = _on_the_calendar(np.round(dates.values * DAY, 6))
+    return moments._replace(spelling=dates.spelling, ambiguous=dates.ambiguous)
 
 
 def _from_numbers(values: np.ndarray) -> Moments:
-    sample = values[:: len(values) // 10_000 + 1]
-    typical = np.median(sample[np.isfinite(sample)])
-    if 19e6 < typical < 21e6 and (sample[np.isfinite(sample)] % 100 <= 31).all():
-        days = pd.Series(values).astype("Int64").astype("str")
-        return parse_times(pd.to_datetime(days, format="%Y%m%d", errors="coerce"))
+    values = np.where(np.isfinite(values), values, np.nan)
+    typical = np.nanmedian(sample := values[:: len(values) // 10_000 + 1])
+    for scale, clock in ((1, ""), (1e4, "%H%M"), (1e6, "%H%M%S")):
+        if 19e6 < typical / scale < 21e6 and not (sample // scale % 100 > 31).any():
+            digits = pd.Series(np.floor(values)).astype("Int64").astype("str")
+            return parse_times(pd.to_datetime(digits, format=f"%Y%m%d{clock}", errors="coerce"))
     for per_second in (1, 1e3, 1e6, 1e9):
         if _EPOCHS[0] <= typical / per_second < _EPOCHS[1]:
             return _on_the_calendar(values / per_second)
-    return Moments(np.where(np.isfinite(values), values, np.nan), calendar=False)
+    return Moments(values, calendar=False)
 
 
 def _on_the_calendar(seconds: Times) -> Moments:
@@ -90,17 +97,20 @@ def time_column(
 
 
 def read_times(table: Table, name: str) -> tuple[Moments, list[str]]:
-    """With a note on the rows that have none."""
+    """With notes on doubtful dates, and on the rows that have none."""
     cells = table.frame[name]
     moments = parse_times(cells)
     lacking = np.isnan(moments.times)
+    notes = [f"{name!r} is read as {moments.spelling}, though day and month could be swapped."]
+    notes *= moments.ambiguous
     if not lacking.any():
-        return moments, []
+        return moments, notes
     where, cell = table.where(lacking.argmax()), cells.iloc[lacking.argmax()]
     example = f"{where} has {'nothing' if pd.isna(cell) else repr(str(cell))} under {name!r}"
     if lacking.all():
         raise InputError(f"{example}, which is no date or time, and no other row has one.")
-    return moments, [f"{example}. Rows without a real time, so in no aggregate: {lacking.sum():,}."]
+    notes.append(f"{example}. Rows without a real time, so in no aggregate: {lacking.sum():,}.")
+    return moments, notes
 
 
 def shown_time(time: float, calendar: bool) -> str:

@@ -1,5 +1,6 @@
 """Numbers, booleans and dates, as people and spreadsheets spell them."""
 
+import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -97,7 +98,8 @@ def parse_dates(cells: pd.Series, prefer: str = _ISO) -> Parsed:
             for day_first in (False, True)
         }
     # pandas guesses year-day-month too, which nobody writes.
-    formats = sorted(guess for guess in guesses if guess and not guess.startswith("%Y-"))
+    formats = [guess for guess in guesses if guess and not re.match("%Y.%d", guess)]
+    formats.sort(key=lambda it: (it[:2] != prefer[:2], it))
     readings = {}
     for date_format in dict.fromkeys([prefer, _ISO, *formats]):
         dates = pd.to_datetime(dated, format=date_format, errors="coerce", utc=True)
