@@ -7,6 +7,7 @@ from toy_logs import day, labelled, payments, spending_ahead
 
 from scalenet import InputError, NodeClassifier, make_report, read_graph
 from scalenet.cli.main import main
+from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.encoding import in_id_order
 from scalenet.fitting.split_fit import choose_split
 from scalenet.io.times import parse_times
@@ -218,6 +219,8 @@ def test_a_birthday_times_no_row():
             {},
             "'soon'",
         ),
+        (lambda log, labels: (log.drop(columns="ts"), labels), {"nodes": tables(0)[1]}, "--time"),
+        (lambda *both: both, {"horizon": "0d"}, "its own label"),
         (lambda *both: both, {"horizon": 30}, "needs a unit"),
         (lambda *both: both, {"horizon": "3m"}, "length of time"),
     ],
@@ -257,3 +260,22 @@ def test_cutoffs_put_day_and_month_as_the_log_does(spelling):
     with pytest.raises(InputError, match="could be swapped"):
         read_graph(log, labels=labels)
     assert any("could be swapped" in it for it in read_graph(spelt[log["ts"] < day(9)]).notes)
+
+
+def test_edges_without_a_time_are_named():
+    log, _, labels = tables(0)
+    assert "every cutoff sees them all" in read_graph(log[["src", "dst"]], labels=labels).notes[0]
+
+
+def test_a_time_before_every_node_is_refused(fitted):
+    log, nodes, _ = tables(0)
+    with pytest.raises(InputError, match="earlier than every node"):
+        fitted.predict(read_graph(log, nodes=nodes), as_of="2014-03-01")
+
+
+def test_events_of_one_pair_on_one_day_count_in_any_order():
+    log = payments(20).assign(ts=lambda it: it["ts"].dt.floor("D"))
+    labels = spending_ahead(log, [30, 60], 20)
+    graphs = [in_id_order(read_graph(it, labels=labels))[0] for it in (log, log[::-1])]
+    encoder = FeatureEncoder().fit(graphs[0])
+    np.testing.assert_allclose(*map(encoder.transform, graphs), atol=1e-5)

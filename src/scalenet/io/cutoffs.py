@@ -67,6 +67,8 @@ def at_cutoffs(graph: Graph, rows: Nodes, column: str, horizon: str | None) -> A
     if not calendar and graph.schema is None:
         graph = replace(graph, dated=None)
     hint = "Earlier labels are no inputs. With --horizon, such as 30d, later rows read them."
+    untimed = (log.name for log in graph.logs if log.times is None)
+    always = (f"The rows of {it} have no time, so every cutoff sees them all." for it in untimed)
     return AsOf.of(
         graph,
         as_key(graph.ids).get_indexer(as_key(rows.ids)),
@@ -74,7 +76,7 @@ def at_cutoffs(graph: Graph, rows: Nodes, column: str, horizon: str | None) -> A
         cutoffs=pd.Index(cells).rename(None),
         horizon=seconds_in(horizon) if horizon else None,
         calendar=calendar,
-        notes=() if horizon else (hint,),
+        notes=(*always, *[hint] * (not horizon)),
     )
 
 
@@ -91,7 +93,8 @@ def _check_clock(graph: Graph, what: str, calendar: bool) -> None:
     timed = [log for log in graph.logs if log.times is not None]
     for log in timed:
         check_same_clock((f"the times of {log.name}", log.calendar), (what, calendar))
-    if not timed and graph.dated is None and any(log.columns.shape[1] for log in graph.logs):
+    undated = graph.dated is None or graph.schema is None  # In a folder, rows inherit dates.
+    if not timed and undated and any(log.columns.shape[1] for log in graph.logs):
         raise InputError(
             f"To keep to {what}, the edges need a time, and none of their columns is plainly one. "
             "Name it with --time."
@@ -122,7 +125,10 @@ def present(graph: Graph, time: float) -> np.ndarray:
         for nodes in log.ends.values():
             ever[nodes] = there[nodes if log.times is None else nodes[log.times <= time]] = True
     there = (there | ~ever)[:-1]
-    return np.asarray(there if graph.dated is None else there & ~(graph.dated > time))
+    there = there if graph.dated is None else there & ~(graph.dated > time)
+    if not there[graph.predicted].any():
+        raise InputError("--as-of is earlier than every node that could be predicted.")
+    return np.asarray(there)
 
 
 def every_node_at(graph: Graph, time: float, shown: Any) -> AsOf:
@@ -141,7 +147,7 @@ def until(graph: Graph, time: float) -> Graph:
     logs = tuple(log.until(time) for log in graph.logs)
     both_ways = ReadSettings(undirected=graph.reading.get("undirected", False))
     adjacency, _ = build_adjacency(graph.n_nodes, edges_of(logs), logs[0].weights, both_ways)
-    rows = np.flatnonzero(present(graph, time))
-    places = np.cumsum(present(graph, time)) - 1
+    there = present(graph, time)
+    rows, places = np.flatnonzero(there), np.cumsum(there) - 1
     splits = tuple(type(it)(*(places[np.intersect1d(p, rows)] for p in it)) for it in graph.splits)
     return replace(replace(graph, adjacency=adjacency, logs=logs).take(rows), splits=splits)

@@ -35,7 +35,8 @@ def _known_encoding(name: str) -> str:
 
 def _duration(value: Any) -> str:
     text = f"{value.total_seconds():f}s" if isinstance(value, timedelta) else str(value).strip()
-    seconds_in(text)
+    if not seconds_in(text):
+        raise ValueError("must be above zero, or a row would read its own label")
     return text
 
 

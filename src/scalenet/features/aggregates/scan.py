@@ -148,8 +148,12 @@ class Scan:
             rows = rows.with_columns(time=pl.lit(ALWAYS))
         elif (timed := rows["time"].is_not_nan()).not_().any():
             rows = rows.filter(timed)
-        # Ties in time are settled by the other ends, so that the order of a file does not count.
-        rows = rows.sort(node, "time", *others, maintain_order=True)
+        # Ties in time go by the other ends, then the columns, and not by the order of a file.
+        rows = rows.sort(keys := [node, "time", *others], maintain_order=True)
+        tied = pl.all_horizontal(pl.col(it) == pl.col(it).shift() for it in keys).any()
+        if code.windows and rows.select(tied).item():
+            own = [it for it in rows.columns if it.startswith(":")]
+            rows = rows.sort(*keys, *own, maintain_order=True)
         names = {node: "node"} | dict.fromkeys(others[:1], "other")
         return Side(rows.rename(names), code, self._flags)
 
