@@ -215,3 +215,10 @@ def test_a_saved_model_predicts_the_same_and_misses_its_columns(tmp_path, model)
     for column, message in (("amount", "missing: 'amount'"), ("ts", "--time")):
         with pytest.raises(InputError, match=message):
             loaded.predict(read_graph(log.drop(columns=column), nodes=nodes, label="y"))
+
+
+def test_a_kind_that_records_the_outcome_takes_no_other_column_with_it():
+    log, nodes = with_chargebacks(on_unlabelled=False)
+    log["kind"] = log["kind"].mask(log.pop("flag"), "chargeback")
+    notes = NodeClassifier(model="ridge").fit(read_graph(log, nodes=nodes, label="y")).notes_
+    assert [it.split("'")[1] for it in notes if "gives the label away" in it] == ["kind"]

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from scalenet.as_of import EARLIER_LABELS
+from scalenet.as_of import EARLIER_LABELS, history_of
 from scalenet.features.checks import no_evidence
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.graph import Graph, Indices, without
@@ -40,10 +40,15 @@ def outcome_columns(
         _aggregates(view, it)
         for it in (known.rows, to_predict[:: len(to_predict) // _MOST_ROWS + 1])
     )
-    found = []
+    found: list[tuple[str, str]] = []
+    logs = history_of(data).logs
     for k, it in enumerate(statistics):
         kept = it.log == EARLIER_LABELS or it.column in data.reading.get("use", ())
-        if kept or it.via or not (it.column and it.log):
+        # Amounts of the kind `chargeback` tell only because of that kind, which has gone already.
+        excused = it.kind and any(
+            log.name == it.log and (it.log, log.kind) in found for log in logs
+        )
+        if kept or excused or it.via or not (it.column and it.log):
             continue
         correlation, bound = _best_threshold(labelled[:, k], truth)
         if correlation < _GIVES_AWAY:
