@@ -222,3 +222,9 @@ def test_a_kind_that_records_the_outcome_takes_no_other_column_with_it():
     log["kind"] = log["kind"].mask(log.pop("flag"), "chargeback")
     notes = NodeClassifier(model="ridge").fit(read_graph(log, nodes=nodes, label="y")).notes_
     assert [it.split("'")[1] for it in notes if "gives the label away" in it] == ["kind"]
+
+
+@pytest.mark.parametrize("cells", [[["a", "b"], ["b"], [], None], [{"a": 1}, {"b": 2}] * 2])
+def test_an_edge_column_may_hold_lists(cells):
+    log = payments().assign(tags=cells * 500)
+    assert auc(log, labelled(200, log["src"][log["amount"] > 300]), model="ridge") > 0.8

@@ -279,3 +279,33 @@ def test_events_of_one_pair_on_one_day_count_in_any_order():
     graphs = [in_id_order(read_graph(it, labels=labels))[0] for it in (log, log[::-1])]
     encoder = FeatureEncoder().fit(graphs[0])
     np.testing.assert_allclose(*map(encoder.transform, graphs), atol=1e-5)
+
+
+def test_dates_in_epoch_seconds_are_dates_in_every_column():
+    log, nodes, labels = tables(0)
+    log["settled_at"] = log["ts"] + pd.Timedelta(days=20)
+    nodes = nodes.rename(columns={"closed": "closed_at"})
+    nodes["closed_at"] += pd.to_timedelta(nodes["id"], unit="h")
+
+    def features(*frames):
+        graph = read_graph(frames[0], nodes=frames[1], labels=labels)
+        return FeatureEncoder().fit(graph).transform(graph)
+
+    def in_seconds(frame):
+        dates = frame.select_dtypes("datetime").items()
+        return frame.assign(**{k: (it - pd.Timestamp(0)).dt.total_seconds() for k, it in dates})
+
+    expected = features(log, nodes)
+    np.testing.assert_allclose(features(in_seconds(log), in_seconds(nodes)), expected, atol=1e-5)
+
+
+def test_an_event_is_timed_by_its_own_date():
+    log = payments().rename(columns={"ts": "txn_date"})
+    log.insert(2, "opened", day(-500))
+    log.loc[:300, "txn_date"] = pd.NaT
+    assert read_graph(log).reading["time"] == "txn_date"
+
+
+@pytest.mark.parametrize("name", ["account_created", "first_seen", "member_since", "open_dt"])
+def test_other_names_for_the_start_of_a_row(name):
+    assert read_graph(payments(), nodes=labelled(200, [], **{name: day(9)})).dated is not None

@@ -15,7 +15,7 @@ from scalenet.events import Log
 from scalenet.features.aggregates.encoder import Aggregates, Own
 from scalenet.features.aggregates.log_code import LogCode
 from scalenet.features.aggregates.statistics import Statistic
-from scalenet.features.codes import Category, Code, Date, Number, codes_from, codes_state
+from scalenet.features.codes import Category, Code, Number, codes_from, codes_state
 from scalenet.features.kinds import choose_code
 from scalenet.features.structure import structural_features
 from scalenet.features.vectors import vector_of, with_places
@@ -66,7 +66,7 @@ class FeatureEncoder:
         wanted = graph.reading.get("use", ())
         choices = {name: choose_code(cells, name in wanted) for name, cells in columns.items()}
         clock = data.calendar if isinstance(data, AsOf) else any(it.calendar for it in graph.logs)
-        dates = sorted(it for it in choices if clock and isinstance(choices[it].code, Date))
+        dates = sorted(it for it in choices if clock and choices[it].is_date(columns[it]))
         since = "the cutoff" if isinstance(data, AsOf) else "the node's first event"
         aged = dict.fromkeys(dates, f"dates, as ages at {since}")
         self.codes = {

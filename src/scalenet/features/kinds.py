@@ -9,6 +9,7 @@ import pandas as pd
 from scalenet.features.codes import Category, Code, Date, Number, Words, holds_tokens
 from scalenet.graph import as_key, as_text
 from scalenet.io.table import UNNAMED
+from scalenet.io.times import are_epochs
 from scalenet.io.values import ZERO_PADDED, Parsed, are_gaps, parse_dates, parse_numbers
 
 _CODE_NAME = re.compile(r"(?i:(^|[\W_])(id|code|zip|zipcode|postcode))$|[a-z](Id|ID)$")
@@ -23,6 +24,10 @@ class Choice:
     code: Code | None
     remark: str = ""
     """Why there is no code, or what else the user should know."""
+
+    def is_date(self, cells: pd.Series) -> bool:
+        """Beside a log's times, epoch numbers are dates too."""
+        return isinstance(self.code, Date) or are_epochs(cells)
 
     def describe(self) -> str:
         if self.code is None:

@@ -17,11 +17,12 @@ from scalenet.io.table import Table
 from scalenet.io.values import parse_dates, parse_numbers
 from scalenet.settings.reading import DAY
 
-_PLAIN = r"time|timestamp|time stamp|ts|t|date|datetime|date time"
+_PLAIN = r"time|timestamp|time stamp|ts|t|dt|date|datetime|date time"
 _STEPS = re.compile(rf"{_PLAIN}|(time )?step|timestep|tick|day|week|month|year|period")
-_START = r"(creat|open|join|regist|sign ?up|signed|post|sent|start|event)\w*( at| on)?"
-_OF_A_ROW = re.compile(rf"({_PLAIN})|(date )?{_START}( ({_PLAIN}))?")
-_TIMELIKE = re.compile(rf".*\b({_PLAIN}|at|unix|epoch)\b.*|\d+")
+_OF_A_PARTY = re.compile(r"open|join|regist|sign ?up|signed|since|first seen")
+_START = rf"({_OF_A_PARTY.pattern}|creat|post|sent|start|event)\w*( at| on)?"
+_OF_A_ROW = re.compile(rf"({_PLAIN})|((date|account|user|customer|member) )?{_START}( ({_PLAIN}))?")
+_TIMELIKE = re.compile(rf".*\b({_PLAIN}|at|when|unix\w*|epoch)\b.*")
 _NOT_OF_A_ROW = re.compile(r"birth|\bdob\b|\bborn\b|expir|\bdue\b|\bvalid")
 _OF_A_CHANGE = re.compile(r"\b(last|latest|updat|modif|edit|clos|cancel|churn|delet|end(ed)?\b)")
 _EPOCHS = (1e8, 1e10)  # From 1973 to 2286, in seconds.
@@ -55,6 +56,22 @@ def parse_times(cells: pd.Series, prefer: str = "") -> Moments:
     return moments._replace(spelling=dates.spelling, ambiguous=dates.ambiguous)
 
 
+def _tasted(cells: pd.Series) -> pd.Series:
+    """A few values; none if they are lists. A sorted file may start with its gaps."""
+    some = cells.iloc[:_CELLS_TASTED].dropna()
+    some = some if len(some) else cells.iloc[:: len(cells) // _CELLS_TASTED + 1].dropna()
+    return some.iloc[:0] if any(map(pd.api.types.is_list_like, some)) else some
+
+
+def are_epochs(cells: pd.Series) -> bool:
+    """Whether numbers are dates, by their name and their size."""
+    words = name_words(str(cells.name))
+    if not (_OF_A_ROW.fullmatch(words) or _TIMELIKE.fullmatch(words)):
+        return False
+    values = parse_numbers(some).values if len(some := _tasted(cells)) else np.zeros(0)
+    return bool(np.isfinite(values).any()) and _from_numbers(values).calendar
+
+
 def _from_numbers(values: np.ndarray) -> Moments:
     values = np.where(np.isfinite(values), values, np.nan)
     typical = np.nanmedian(sample := values[:: len(values) // 10_000 + 1])
@@ -80,19 +97,23 @@ def time_column(
     unless it `refers` to others: an order with lines is an event too."""
     ranks = {}
     for name in names:
-        words, cells = name_words(name), table.frame[name].iloc[:_CELLS_TASTED].dropna()
+        words, cells = name_words(name), _tasted(table.frame[name])
         named, later = _OF_A_ROW.fullmatch(words), bool(_OF_A_CHANGE.search(words))
         may_time = named or of_events or (refers and not later)
         if _NOT_OF_A_ROW.search(words) or not len(cells) or not may_time:
             continue
         numbers = cells.dtype.kind != "M" and not parse_numbers(cells).unreadable.any()
-        if numbers and not (named or _STEPS.fullmatch(words) or _TIMELIKE.fullmatch(words)):
+        if numbers and not (
+            named or _STEPS.fullmatch(words) or _TIMELIKE.fullmatch(words) or words.isdecimal()
+        ):
             continue
         moments = parse_times(cells)
         if 2 * np.isnan(moments.times).sum() > len(cells):
             continue
         if moments.calendar or (of_events and _STEPS.fullmatch(words)):
-            ranks[name] = (not moments.calendar, not named, not (named and named[1]), later)
+            # A payment is not as old as the account whose opening was joined to its row.
+            party = of_events and bool(_OF_A_PARTY.search(words))
+            ranks[name] = (not moments.calendar, later, party, not named, not (named and named[1]))
     return min(ranks, key=ranks.__getitem__, default=None)
 
 

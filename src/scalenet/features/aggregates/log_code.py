@@ -8,7 +8,7 @@ import pandas as pd
 
 from scalenet.errors import listed
 from scalenet.events import Log, Times
-from scalenet.features.codes import Category, Code, Date, Number, codes_from, codes_state
+from scalenet.features.codes import Category, Code, Number, codes_from, codes_state
 from scalenet.features.kinds import Choice, choose_code
 from scalenet.graph import as_key
 from scalenet.io.values import parse_numbers
@@ -114,7 +114,7 @@ def _choice(cells: pd.Series, is_kind: bool, wanted: bool) -> Choice:
     choice = choose_code(cells, wanted)
     return (
         Choice(None, "a second date, which may lie after a cutoff")
-        if isinstance(choice.code, Date)
+        if choice.is_date(cells)
         else choice
     )
 
