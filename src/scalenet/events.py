@@ -31,8 +31,8 @@ class Log:
     kind: str | None = None
     """The column that holds the kind of each event."""
     weights: NDArray[np.float64] | None = None
-    spelling: str = ""
-    """The format of its dates, which settles a cutoff such as 01/02/2024."""
+    day_first: bool | None = None
+    """How its dates are written, which settles a cutoff such as 01/02/2024."""
 
     def __len__(self) -> int:
         return len(self.columns)

@@ -10,7 +10,9 @@ from scalenet.cli.main import main
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.encoding import in_id_order
 from scalenet.fitting.split_fit import choose_split
+from scalenet.io.read import read_for_prediction
 from scalenet.io.times import parse_times
+from scalenet.io.values import parse_numbers
 from scalenet.settings.evaluation import EvaluationSettings
 
 NOW = 60
@@ -259,7 +261,40 @@ def test_cutoffs_put_day_and_month_as_the_log_does(spelling):
     np.testing.assert_array_equal(read_graph(spelt, labels=labels).times, expected)
     with pytest.raises(InputError, match="could be swapped"):
         read_graph(log, labels=labels)
-    assert any("could be swapped" in it for it in read_graph(spelt[log["ts"] < day(9)]).notes)
+    early, day_first = spelt[log["ts"] < day(9)], spelling[1] == "d"
+    with pytest.raises(InputError, match="could be swapped in 'ts'"):
+        read_graph(early)
+    assert np.ptp(read_graph(early, day_first=day_first).logs[0].times) < 9 * 86_400
+    saved = read_graph(spelt).reading
+    assert np.ptp(read_for_prediction(early, **saved).logs[0].times) < 9 * 86_400
+
+
+@pytest.mark.parametrize("clock", ["%H:%M", "%H:%M:%S", "%I:%M %p", None])
+def test_a_column_of_clock_times_completes_one_of_dates(clock):
+    log = payments()
+    stamps = log.pop("ts").dt.floor("min")
+    expected = read_graph(log.assign(ts=stamps)).logs[0]
+    times = stamps.dt.strftime(clock) if clock else stamps.dt.time
+    found = read_graph(log.assign(Date=stamps.dt.strftime("%Y-%m-%d"), Time=times)).logs[0]
+    np.testing.assert_array_equal(found.times, expected.times)
+    assert [*found.columns] == [*expected.columns]
+
+
+def test_cutoffs_that_all_precede_the_log_are_refused():
+    with pytest.raises(InputError, match="before the first event, which is at 2024-01-01"):
+        read_graph(payments(), labels=spending_ahead(payments(), [-9, -5]))
+
+
+def test_a_split_in_the_node_table_holds_for_each_of_a_nodes_rows():
+    nodes = pd.DataFrame({"id": range(200), "s": np.resize(["train", "train", "val", "test"], 200)})
+    labels = spending_ahead(payments(), [30, 60])
+    (split,) = read_graph(payments(), nodes=nodes, labels=labels, split_column="s").splits
+    np.testing.assert_array_equal(split.val, np.arange(2, 400, 4))
+
+
+def test_a_minus_may_follow_an_amount_as_ledgers_write_it():
+    cells = pd.Series(["12.50-", "3", "(1,200.00)", "1,000.25-"])
+    assert parse_numbers(cells).values.tolist() == [-12.5, 3, -1200, -1000.25]
 
 
 def test_edges_without_a_time_are_named():

@@ -15,7 +15,7 @@ from scalenet.io.adjacency import build_adjacency, edges_of
 from scalenet.io.header import name_key
 from scalenet.io.nodes import Nodes, id_column, identify_nodes
 from scalenet.io.table import Table
-from scalenet.io.times import check_same_clock, parse_times, shown_time, time_column
+from scalenet.io.times import check_same_clock, day_first_in, parse_times, shown_time, time_column
 from scalenet.io.values import plain_ids
 from scalenet.settings.reading import ReadSettings, seconds_in
 
@@ -64,6 +64,12 @@ def at_cutoffs(graph: Graph, rows: Nodes, column: str, horizon: str | None) -> A
     if horizon and calendar == horizon.replace(".", "").isdecimal():
         need = "a unit, as in 30d" if calendar else "no unit, since the cutoffs are plain numbers"
         raise InputError(f"The horizon {horizon!r} needs {need}.")
+    starts = [np.nanmin(log.times) for log in graph.logs if log.times is not None and len(log)]
+    if starts and times.max() < min(starts):
+        raise InputError(
+            f"Every cutoff in {table.name} is before the first event, which is at "
+            f"{shown_time(min(starts), calendar)}."
+        )
     if not calendar and graph.schema is None:
         graph = replace(graph, dated=None)
     hint = "Earlier labels are no inputs. With --horizon, such as 30d, later rows read them."
@@ -81,12 +87,7 @@ def at_cutoffs(graph: Graph, rows: Nodes, column: str, horizon: str | None) -> A
 
 
 def _read_cutoffs(graph: Graph, cells: pd.Series, what: str) -> tuple[Times, bool]:
-    """A cutoff that is read too late sees the future, so day and month are never guessed."""
-    like = next((it.spelling for it in graph.logs if it.spelling.startswith(("%d", "%m"))), "")
-    moments = parse_times(cells, like)
-    if moments.ambiguous and not like:
-        raise InputError(f"Day and month could be swapped in {what}. Write dates as 2026-03-31.")
-    return moments.times, moments.calendar
+    return parse_times(cells, day_first_in(graph.logs)).checked(what)[:2]
 
 
 def _check_clock(graph: Graph, what: str, calendar: bool) -> None:

@@ -13,7 +13,7 @@ from scalenet.events import IN, OUT, Log, Positions
 from scalenet.io.header import name_words
 from scalenet.io.lists import with_arrow_lists
 from scalenet.io.table import Table
-from scalenet.io.times import read_times, time_column
+from scalenet.io.times import clock_column, read_times, seconds_into_day, time_column
 from scalenet.settings.reading import ReadSettings
 
 _KIND = re.compile(
@@ -54,21 +54,28 @@ def read_log(
     if kind and (count := table.frame[kind].nunique()) > MOST_KINDS:
         raise InputError(f"{kind!r} has {count:,} kinds of edge, and the limit is {MOST_KINDS:,}.")
     notes: list[str] = []
-    times, calendar, spelling = None, False, ""
+    times, calendar, day_first, clock = None, False, settings.day_first, None
     if time:
-        (times, calendar, spelling, _), notes = read_times(table, time)
-        clock = "dates, in UTC where no zone is given" if calendar else "steps"
-        notes.insert(0, f"{table.name}: each row's time is in {time!r}, as {clock}.")
+        # Where a saved model names no time it reads none, so a doubt is no reason to stop.
+        (times, calendar, spelt, _), notes = read_times(
+            table, time, True if lenient and not settings.time and day_first is None else day_first
+        )
+        day_first = day_first if spelt is None else spelt
+        if calendar and (clock := clock_column(table, timing, times)):
+            times = times + seconds_into_day(table.frame[clock])
+        columns = " and ".join(map(repr, filter(None, [time, clock])))
+        form = "dates, in UTC where no zone is given" if calendar else "steps"
+        notes.insert(0, f"{table.name}: each row's time is in {columns}, as {form}.")
     if kind:
         notes.append(f"{table.name}: each row's kind is in {kind!r}.")
     if settings.label and (copy := table.find(settings.label)) in wanted and table.has_names:
         wanted.remove(copy)
         notes.append(f"{table.name}: {copy!r} is left out, since it is named like the label.")
-    kept = [it for it in dict.fromkeys([*wanted, *filter(None, [kind])]) if it != time]
-    columns = with_arrow_lists(table.frame[kept].reset_index(drop=True))
-    log = Log(name, ends, columns, times, calendar, kind, spelling=spelling)
-    found = {"time": time, "edge_type": kind}
-    return ReadLog(log, notes, {option: it for option, it in found.items() if it})
+    kept = [it for it in dict.fromkeys([*wanted, kind]) if it not in (None, time, clock)]
+    rest = with_arrow_lists(table.frame[kept].reset_index(drop=True))
+    log = Log(name, ends, rest, times, calendar, kind, day_first=day_first)
+    found = {"time": time, "edge_type": kind, "day_first": day_first}
+    return ReadLog(log, notes, {option: it for option, it in found.items() if it is not None})
 
 
 def _found(table: Table, names: Collection[str] | None) -> set[str | None]:

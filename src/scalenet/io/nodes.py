@@ -191,4 +191,6 @@ def _check_repeats(table: Table, texts: pd.Index, spelt: pd.Index) -> None:
             raise InputError(
                 f"{table.where(row)} repeats the id {texts[row]!r} of row "
                 f"{table.frame.index[first]} with another value under {name!r}."
+                + " Labels with cutoffs go in --labels."
+                * (name_key(name) in ("cutoff", "asof"))
             )

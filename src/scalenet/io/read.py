@@ -63,6 +63,7 @@ def read_graph(
     weight: str | int | None = None,
     edge_type: str | int | None = None,
     time: str | int | None = None,
+    day_first: bool | None = None,
     cutoff: str | int | None = None,
     horizon: str | float | timedelta | None = None,
     bipartite: bool | None = None,
@@ -202,7 +203,7 @@ class _Reader:
 
     def _database(self, path: Path) -> Database | None:
         plain = self.sources["nodes"] is not None or self.settings.bipartite is False
-        if path.suffix != ".toml" and (plain or not path.is_dir() or not is_database(path)):
+        if path.suffix.lower() != ".toml" and (plain or not path.is_dir() or not is_database(path)):
             return None
         given = self.sources["labels"]
         file = user_path(given) if isinstance(given, str | PathLike) else None

@@ -23,7 +23,7 @@ from scalenet.io.nodes import Nodes, identify_nodes
 from scalenet.io.schema import Schema, as_toml, find_schema, read_schema
 from scalenet.io.sources import read_table
 from scalenet.io.table import Table
-from scalenet.io.times import check_same_clock, read_times
+from scalenet.io.times import check_same_clock, day_first_in
 from scalenet.io.values import among, distinct_by_key
 from scalenet.settings.reading import ReadSettings
 
@@ -187,7 +187,7 @@ def read_database(database: Database, kind: str, settings: ReadSettings) -> tupl
                 )
             )
         if layout.id and layout.time:
-            dated[numbering.rows[name]] = read_times(table, table.column(layout.time))[0].times
+            dated[numbering.rows[name]] = read.log.times
         if layout.id and name != kind:
             kept = [*read.log.columns, *filter(None, [layout.time and table.column(layout.time)])]
             columns.append(table.frame[kept].set_axis(numbering.rows[name]).add_prefix(f"{name}."))
@@ -202,7 +202,7 @@ def read_database(database: Database, kind: str, settings: ReadSettings) -> tupl
         kinds=pd.Categorical.from_codes(np.concatenate(numbering.codes), numbering.kinds),
         columns=with_arrow_lists(others),
         dated=None if np.isnan(dated).all() else dated[:-1],
-        reading={"node_kind": kind},
+        reading={"node_kind": kind, "day_first": day_first_in(logs)},
         schema=as_toml(schema),
         column_names=tuple(
             f"{start}{it}"

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scalenet.errors import InputError
-from scalenet.events import Times
+from scalenet.events import Log, Times
 from scalenet.io.header import name_words
 from scalenet.io.table import Table
-from scalenet.io.values import parse_dates, parse_numbers
+from scalenet.io.values import distinct_cells, parse_dates, parse_numbers
 from scalenet.settings.reading import DAY
 
 _PLAIN = r"time|timestamp|time stamp|ts|t|dt|date|datetime|date time"
@@ -25,6 +25,7 @@ _OF_A_ROW = re.compile(rf"({_PLAIN})|((date|account|user|customer|member) )?{_ST
 _TIMELIKE = re.compile(rf".*\b({_PLAIN}|at|when|unix\w*|epoch)\b.*")
 _NOT_OF_A_ROW = re.compile(r"birth|\bdob\b|\bborn\b|expir|\bdue\b|\bvalid")
 _OF_A_CHANGE = re.compile(r"\b(last|latest|updat|modif|edit|clos|cancel|churn|delet|end(ed)?\b)")
+_CLOCK = r"^ ?(\d\d?):(\d\d)(?::([\d.]+))? ?(?:([APap])[Mm])?$"
 _EPOCHS = (1e8, 1e10)  # From 1973 to 2286, in seconds.
 # What programs write for "no date".
 _PLACEHOLDERS = np.array(["0001", "1900", "1970", "9999-12-31"], "datetime64[s]").astype(float)
@@ -35,13 +36,22 @@ class Moments(NamedTuple):
     times: Times
     calendar: bool
     """Dates or epoch times, as seconds. Other numbers are steps, and stay as they are."""
-    spelling: str = ""
-    """The format of dates that were text, and not ISO's."""
+    day_first: bool | None = None
+    """Of dates that were text, and not year first."""
     ambiguous: bool = False
     """Day and month could be swapped."""
 
+    def checked(self, what: str) -> Moments:
+        """A time that is read too early or too late shows the future, so none is guessed."""
+        if self.ambiguous:
+            raise InputError(
+                f"Day and month could be swapped in {what}. Give --day-first if 01/02 is the "
+                "first of February, or else --no-day-first."
+            )
+        return self
 
-def parse_times(cells: pd.Series, prefer: str = "") -> Moments:
+
+def parse_times(cells: pd.Series, day_first: bool | None = None) -> Moments:
     """A time without a zone is taken as UTC. A gap, or a cell that is no time, is NaN."""
     if cells.dtype.kind != "M":
         first = cells.iloc[:: len(cells) // _CELLS_TASTED + 1]
@@ -51,9 +61,11 @@ def parse_times(cells: pd.Series, prefer: str = "") -> Moments:
         with suppress(pa.ArrowException):
             stamps = pc.cast(pa.array(cells.array), pa.timestamp("us", zone), safe=False)
             return _on_the_calendar(stamps.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6)
-    dates = parse_dates(cells, prefer) if prefer else parse_dates(cells)
-    moments = _on_the_calendar(np.round(dates.values * DAY, 6))
-    return moments._replace(spelling=dates.spelling, ambiguous=dates.ambiguous)
+    dates = parse_dates(cells, "%m" if day_first is False else "%d")
+    return _on_the_calendar(np.round(dates.values * DAY, 6))._replace(
+        day_first={"%d": True, "%m": False}.get(dates.spelling[:2]),
+        ambiguous=dates.ambiguous and day_first is None,
+    )
 
 
 def _tasted(cells: pd.Series) -> pd.Series:
@@ -117,21 +129,47 @@ def time_column(
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
-def read_times(table: Table, name: str) -> tuple[Moments, list[str]]:
-    """With notes on doubtful dates, and on the rows that have none."""
+def read_times(table: Table, name: str, day_first: bool | None) -> tuple[Moments, list[str]]:
+    """With a note on the rows that have none."""
     cells = table.frame[name]
-    moments = parse_times(cells)
+    moments = parse_times(cells, day_first).checked(f"{name!r} of {table.name}")
     lacking = np.isnan(moments.times)
-    notes = [f"{name!r} is read as {moments.spelling}, though day and month could be swapped."]
-    notes *= moments.ambiguous
     if not lacking.any():
-        return moments, notes
+        return moments, []
     where, cell = table.where(lacking.argmax()), cells.iloc[lacking.argmax()]
     example = f"{where} has {'nothing' if pd.isna(cell) else repr(str(cell))} under {name!r}"
     if lacking.all():
         raise InputError(f"{example}, which is no date or time, and no other row has one.")
-    notes.append(f"{example}. Rows without a real time, so in no aggregate: {lacking.sum():,}.")
-    return moments, notes
+    return moments, [f"{example}. Rows without a real time, so in no aggregate: {lacking.sum():,}."]
+
+
+def day_first_in(logs: Iterable[Log]) -> bool | None:
+    return next((it.day_first for it in logs if it.day_first is not None), None)
+
+
+def clock_column(table: Table, names: Iterable[str], dates: Times) -> str | None:
+    """One of times such as 14:05, which complete dates that have none."""
+    for name in names:
+        cells = _tasted(table.frame[name]).astype("str")
+        named = re.search(r"\b(time|hour)\b", words := name_words(name))
+        if (
+            named
+            and not _OF_A_CHANGE.search(words)
+            and len(cells)
+            and cells.str.match(_CLOCK).all()
+        ):
+            return None if (dates % DAY > 0).any() else name
+    return None
+
+
+def seconds_into_day(cells: pd.Series) -> Times:
+    """A gap is the end of its day, which no cutoff can see too soon."""
+    codes, texts = distinct_cells(cells)
+    parts = pd.Series(texts).astype("str").str.upper().str.extract(_CLOCK)
+    hours, minutes, seconds = parts[[0, 1, 2]].astype(float).fillna({2: 0}).to_numpy().T
+    hours = np.where(parts[3].isna(), hours, hours % 12 + 12 * (parts[3] == "P"))
+    found = np.append(3600 * hours + 60 * minutes + seconds, [np.nan])
+    return np.asarray(np.nan_to_num(found, nan=DAY - 1)[codes])
 
 
 def shown_time(time: float, calendar: bool) -> str:

@@ -63,7 +63,7 @@ def parse_numbers(cells: pd.Series, prefer: str = ".") -> Parsed:
         words.str.normalize("NFKC")
         .str.replace("[$€£¥₹%]", "", regex=True)
         .str.replace("\N{MINUS SIGN}", "-")
-        .str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+        .str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True)
         .str.strip()
     )
     readings = {mark: _with_decimal_mark(bare, mark) for mark in sorted(".,", key=prefer.__ne__)}

@@ -92,6 +92,8 @@ class ReadSettings(Options):
     """The column with the kind of each edge. By default one called type, kind or relation."""
     time: Column | None = None
     """The column with the time of each edge. By default it is found by its name and values."""
+    day_first: bool | None = None
+    """Whether a time or cutoff such as 01/02/2024 is in February. By default other dates tell."""
     cutoff: Column | None = None
     """The label table's column with the time at which each row is predicted."""
     horizon: Annotated[str, BeforeValidator(_duration)] | None = None
