@@ -280,6 +280,16 @@ def test_a_column_of_clock_times_completes_one_of_dates(clock):
     assert [*found.columns] == [*expected.columns]
 
 
+@pytest.mark.parametrize(
+    "spelling", ["%m/%d/%Y %I:%M:%S %p", "%d.%m.%Y, %H:%M:%S", "%d %b %Y %H:%M:%S %z", "%F %T UTC"]
+)
+def test_a_time_is_the_same_in_any_spelling_and_an_impossible_one_is_a_gap(spelling):
+    stamps = payments()["ts"].dt.tz_localize("UTC")
+    cells = stamps.dt.strftime(spelling)
+    cells[0], stamps[0] = cells[0].replace(":", ":7", 1), pd.NaT
+    np.testing.assert_array_equal(parse_times(cells).times, parse_times(stamps).times)
+
+
 def test_cutoffs_that_all_precede_the_log_are_refused():
     with pytest.raises(InputError, match="before the first event, which is at 2024-01-01"):
         read_graph(payments(), labels=spending_ahead(payments(), [-9, -5]))

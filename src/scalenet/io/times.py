@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from scalenet.errors import InputError
 from scalenet.events import Log, Times
+from scalenet.graph import as_text
 from scalenet.io.header import name_words
 from scalenet.io.table import Table
 from scalenet.io.values import distinct_cells, parse_dates, parse_numbers
@@ -25,7 +26,11 @@ _OF_A_ROW = re.compile(rf"({_PLAIN})|((date|account|user|customer|member) )?{_ST
 _TIMELIKE = re.compile(rf".*\b({_PLAIN}|at|when|unix\w*|epoch)\b.*")
 _NOT_OF_A_ROW = re.compile(r"birth|\bdob\b|\bborn\b|expir|\bdue\b|\bvalid")
 _OF_A_CHANGE = re.compile(r"\b(last|latest|updat|modif|edit|clos|cancel|churn|delet|end(ed)?\b)")
-_CLOCK = r"^ ?(\d\d?):(\d\d)(?::([\d.]+))? ?(?:([APap])[Mm])?$"
+_CLOCK = r"^ ?(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([APap])[Mm])?$"
+_DAY_AND_CLOCK = (
+    r"^(?P<day>[^:]*\d),?[ T]"
+    r"(?P<clock>(?:[01]?\d|2[0-3])(?::[0-5]\d){1,2}(?:\.\d+)?(?: ?[APap][Mm])?) ?(?:UTC|Z)?$"
+)
 _EPOCHS = (1e8, 1e10)  # From 1973 to 2286, in seconds.
 # What programs write for "no date".
 _PLACEHOLDERS = np.array(["0001", "1900", "1970", "9999-12-31"], "datetime64[s]").astype(float)
@@ -59,13 +64,23 @@ def parse_times(cells: pd.Series, day_first: bool | None = None) -> Moments:
             return _from_numbers(parse_numbers(cells, tasted.spelling).values)
     for zone in (None, "UTC"):
         with suppress(pa.ArrowException):
-            stamps = pc.cast(pa.array(cells.array), pa.timestamp("us", zone), safe=False)
+            for some in (cells.array[:_CELLS_TASTED], cells.array):  # Each failing cell is slow.
+                stamps = pc.cast(pa.array(some), pa.timestamp("us", zone), safe=False)
             return _on_the_calendar(stamps.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6)
-    dates = parse_dates(cells, "%m" if day_first is False else "%d")
-    return _on_the_calendar(np.round(dates.values * DAY, 6))._replace(
+    days, clocks = _split_at_clock(cells)
+    dates = parse_dates(days, "%m/%d/%Y" if day_first is False else "%d/%m/%Y")
+    return _on_the_calendar(np.round(dates.values * DAY + seconds_into_day(clocks), 6))._replace(
         day_first={"%d": True, "%m": False}.get(dates.spelling[:2]),
         ambiguous=dates.ambiguous and day_first is None,
     )
+
+
+def _split_at_clock(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Each part has few distinct values, and only those are parsed. Other text stays whole."""
+    texts = pa.array(as_text(cells).array)
+    parts = pc.extract_regex(texts, _DAY_AND_CLOCK)
+    days, clocks = pc.struct_field(parts, "day"), pc.struct_field(parts, "clock")
+    return pc.coalesce(days, texts).to_pandas(), clocks.fill_null("0:00").to_pandas()
 
 
 def _tasted(cells: pd.Series) -> pd.Series:
