@@ -1,6 +1,6 @@
 """The time and memory of a log's features, beside those of reading it.
 
-    python benchmarks/log_cost.py [--events N ...] [--cutoffs N ...] [--parquet]
+    python benchmarks/log_cost.py [--events N ...] [--cutoffs N ...] [--parquet] [--integer-ids]
 
 A made-up log has text ids, a time, an amount, a fee and a kind, and a node for ten events, up to
 a million. With cutoffs, 200,000 rows are shared among them. Each line runs in a fresh process.
@@ -25,12 +25,13 @@ from scalenet.io.read import read_graph
 YEAR, START, ROWS, AT_ONCE = 365 * 86_400, 1_700_000_000, 200_000, 1_000_000
 
 
-def names_of(n_events):
-    return pa.array([f"acct{k}" for k in range(min(n_events // 10, 1_000_000))])
+def names_of(n_events, integers):
+    numbers = range(min(n_events // 10, 1_000_000))
+    return pa.array(numbers if integers else [f"acct{k}" for k in numbers])
 
 
-def write_log(path, n_events):
-    random, names = np.random.default_rng(0), names_of(n_events)
+def write_log(path, n_events, integers):
+    random, names = np.random.default_rng(0), names_of(n_events, integers)
 
     def batch(size):
         return pa.table(
@@ -54,8 +55,8 @@ def write_log(path, n_events):
             writer.write(batch(min(AT_ONCE, n_events - done)))
 
 
-def labels_at(n_events, n_cutoffs):
-    random, names = np.random.default_rng(0), names_of(n_events)
+def labels_at(n_events, n_cutoffs, integers):
+    random, names = np.random.default_rng(0), names_of(n_events, integers)
     cutoffs = np.linspace(START + YEAR, START + YEAR / 2, n_cutoffs).round()
     rows = {
         "id": names.take(random.integers(len(names), size=ROWS)),
@@ -82,15 +83,16 @@ def main():
     parser.add_argument("--events", type=int, nargs="+", default=[10**6, 3 * 10**6, 10**7])
     parser.add_argument("--cutoffs", type=int, nargs="+", default=[0])
     parser.add_argument("--parquet", action="store_true")
+    parser.add_argument("--integer-ids", action="store_true")
     args = parser.parse_args()
     print("| events | cutoffs | table | reading, s | features, s | ratio | GB |")
     print("|---" * 7 + "|")
     for events in args.events:
         with TemporaryDirectory() as folder:
             path = Path(folder, "log.parquet" if args.parquet else "log.csv")
-            in_new_process(write_log, path, events)
+            in_new_process(write_log, path, events, args.integer_ids)
             for cutoffs in args.cutoffs:
-                labels = labels_at(events, cutoffs) if cutoffs else None
+                labels = labels_at(events, cutoffs, args.integer_ids) if cutoffs else None
                 row = in_new_process(measure, path, labels)
                 print(f"| {events:,} | {cutoffs} | {row} |", flush=True)
 
