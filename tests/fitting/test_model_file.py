@@ -83,7 +83,8 @@ def test_a_file_of_each_format_version_predicts_what_it_did_when_written(file):
     found = pd.read_csv(StringIO(table.to_csv()))
     # Conjugate gradients magnify the rounding, which differs between releases of torch.
     expected = pd.read_csv(file.with_suffix(".csv"))
-    pd.testing.assert_frame_equal(found, expected, atol=5e-4, rtol=5e-4)
+    spread = max(1, expected.select_dtypes("float").std().max())
+    pd.testing.assert_frame_equal(found, expected, atol=5e-4 * spread)
 
 
 @pytest.mark.parametrize("name", ["format-1-auto", "format-2-auto"])
