@@ -152,6 +152,13 @@ def test_lists(tmp_path, name, seed):
     assert_same(graph, network, weighted=weight is not None)
 
 
+@pytest.mark.parametrize("command", [".venv/bin/tool", "tool", "make.py", r"C:\bin\tool.exe", ""])
+def test_the_command_that_wrote_an_adjacency_list_is_no_node(tmp_path, monkeypatch, command):
+    monkeypatch.setattr("sys.argv", [command, "--out", "g"])
+    nx.write_adjlist(nx.DiGraph([("#tag", "a"), ("a", "b")]), tmp_path / "g.adjlist")
+    assert [*edges_of(read_graph(tmp_path / "g.adjlist"))] == [("#tag", "a"), ("a", "b")]
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_numpy_writes_ids_as_floats(tmp_path, seed):
     network = random_graph(seed, list(range(14)))

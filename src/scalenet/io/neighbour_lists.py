@@ -20,9 +20,9 @@ _FEWEST_OF_ONE_WIDTH = 12
 
 def parse_adjacency_list(text: str, *, relations: bool) -> nx.MultiDiGraph:
     """A node, then its targets. SIF has a relation between them, and with tabs, spaces in ids."""
-    # NetworkX starts its own files with # and the command line.
-    comment = re.compile(r"#(\s|$|[/\\-]|\S*\.(py|exe))")
-    lines = [line for line in _LINE.findall(text) if not comment.match(line)]
+    # NetworkX starts its own files with # and any command line, and then the time.
+    text = re.sub(r"\A#.*\n(?=# GMT )", "", text)
+    lines = [line for line in _LINE.findall(text) if not re.match(r"#(\s|$|[/\\-])", line)]
     if relations:
         separator = "\t" if "\t" in text else r"\s+"
     else:
