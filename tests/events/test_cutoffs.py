@@ -354,3 +354,9 @@ def test_an_event_is_timed_by_its_own_date():
 @pytest.mark.parametrize("name", ["account_created", "first_seen", "member_since", "open_dt"])
 def test_other_names_for_the_start_of_a_row(name):
     assert read_graph(payments(), nodes=labelled(200, [], **{name: day(9)})).dated is not None
+
+
+def test_the_dates_of_nodes_put_day_and_month_as_the_log_does():
+    log, nodes = payments(), labelled(200, range(50), opened="03/01/2024")
+    graph = read_graph(log.assign(ts=log["ts"].dt.strftime("%m/%d/%Y")), nodes=nodes, label="y")
+    assert set(graph.dated) == {pd.Timestamp("2024-03-01").timestamp()}

@@ -16,7 +16,7 @@ from scalenet.io.logs import label_is_on_edges
 from scalenet.io.nodes import Nodes
 from scalenet.io.splits import read_split, split_columns
 from scalenet.io.table import UNNAMED, Table
-from scalenet.io.times import parse_times, time_column
+from scalenet.io.times import day_first_in, parse_times, time_column
 from scalenet.settings.reading import ReadSettings
 
 _LABEL_NAMES = ("label", "labels", "class", "target", "y")
@@ -118,7 +118,8 @@ def with_columns(
     dated = graph.dated
     timed = graph.schema is None and (settings.cutoff or any(it.calendar for it in graph.logs))
     if timed and (time := time_column(table, table.frame.columns, of_events=False)):
-        dated = np.append(parse_times(table.frame[time]).times, [np.nan])[rows]
+        moments = parse_times(table.frame[time], day_first_in(graph.logs))
+        dated = np.append(moments.times, [np.nan])[rows]
     if graph.columns.shape[1]:
         columns = pd.concat([columns, graph.columns], axis=1)
     if ignored.intersection(table.taken) or (used is not None and not {*used} & {*table.taken}):
