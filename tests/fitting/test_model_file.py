@@ -81,10 +81,10 @@ def test_a_file_of_each_format_version_predicts_what_it_did_when_written(file):
     _, data = SAMPLES["MODELS"][file.stem.split("-", 2)[2]]
     table = SAMPLES["answers"](scalenet.load(file), data())
     found = pd.read_csv(StringIO(table.to_csv()))
-    # Conjugate gradients magnify the rounding, which differs between releases of torch.
-    expected = pd.read_csv(file.with_suffix(".csv"))
-    spread = max(1, expected.select_dtypes("float").std().max())
-    pd.testing.assert_frame_equal(found, expected, atol=5e-4 * spread)
+    expected, tolerance = pd.read_csv(file.with_suffix(".csv")), 1e-4
+    if "auto" in file.stem:  # Its conjugate gradients magnify the rounding of another torch.
+        tolerance = 5e-4 * max(1, expected.select_dtypes("float").std().max())
+    pd.testing.assert_frame_equal(found, expected, atol=tolerance)
 
 
 @pytest.mark.parametrize("name", ["format-1-auto", "format-2-auto"])
