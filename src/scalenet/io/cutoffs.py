@@ -1,6 +1,5 @@
 """A label table with a cutoff in each row, and a graph as it stood at one time."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +12,11 @@ from scalenet.events import Times
 from scalenet.graph import Graph, as_key
 from scalenet.io.adjacency import build_adjacency, edges_of
 from scalenet.io.header import name_key
-from scalenet.io.nodes import Nodes, id_column, identify_nodes
+from scalenet.io.nodes import CUTOFF_NAME, Nodes, id_column, identify_nodes
 from scalenet.io.table import Table
 from scalenet.io.times import check_same_clock, day_first_in, parse_times, shown_time, time_column
 from scalenet.io.values import plain_ids
 from scalenet.settings.reading import ReadSettings, seconds_in
-
-_CUTOFF = re.compile(r"(cutoff|asof|snapshot|prediction(?=.))(time|timestamp|date|ts|at)?")
 
 
 def cutoff_column(table: Table, settings: ReadSettings) -> str | None:
@@ -27,7 +24,7 @@ def cutoff_column(table: Table, settings: ReadSettings) -> str | None:
     if settings.cutoff and (given := table.find(settings.cutoff)):
         return given
     names = list(table.frame.columns)
-    if named := next((it for it in names if _CUTOFF.fullmatch(name_key(it))), None):
+    if named := next((it for it in names if CUTOFF_NAME.fullmatch(name_key(it))), None):
         return str(named)
     others = [it for it in names if it != table.find(settings.label or "")]
     if len(names) < 3 or not (time := time_column(table, others, of_events=True)):

@@ -10,6 +10,7 @@ from scalenet.errors import InputError
 from scalenet.io.grid import COMMENT
 
 _LINE = re.compile(r"[^\r\n]+")
+_COMMENT_LINE = re.compile(r"#(\s|$|[/\\-])")
 _ID = re.compile(r"""[^\s,;:|"'\[\]{}()]+""")
 _SEPARATORS = (r":?[\s,;]+|:$", r":?[\t,;]|: |:$", "\t")  # The later ones let ids hold more.
 _COUNTED_NEIGHBOURS = re.compile(r"(?m)^[^\s,;]+[\s,;]\d+\r?\n[^\s,;]+[ \t,;]\{('.*)?\}\r?$")
@@ -22,7 +23,7 @@ def parse_adjacency_list(text: str, *, relations: bool) -> nx.MultiDiGraph:
     """A node, then its targets. SIF has a relation between them, and with tabs, spaces in ids."""
     # NetworkX starts its own files with # and any command line, and then the time.
     text = re.sub(r"\A#.*\n(?=# GMT )", "", text)
-    lines = [line for line in _LINE.findall(text) if not re.match(r"#(\s|$|[/\\-])", line)]
+    lines = [line for line in _LINE.findall(text) if not _COMMENT_LINE.match(line)]
     if relations:
         separator = "\t" if "\t" in text else r"\s+"
     else:

@@ -20,6 +20,7 @@ _ID_NAMES = ("id", "nodeid", "node", "vertex", "vertexid")
 _HEADER_WORDS = (*_ID_NAMES, "label", "labels", "class", "split")
 _TOTALS = ("total", "totals", "grandtotal")
 _ID_LIKE = re.compile("(id|name|key)$")
+CUTOFF_NAME = re.compile(r"(cutoff|asof|snapshot|prediction(?=.))(time|timestamp|date|ts|at)?")
 _COLUMNS_TRIED = 20
 _FEW_CLASSES = 3
 
@@ -188,9 +189,9 @@ def _check_repeats(table: Table, texts: pd.Index, spelt: pd.Index) -> None:
         differs = values != values[firsts]
         if differs.any() and name not in table.taken and not name.startswith(UNNAMED):
             row, first = rows[differs.argmax()], rows[firsts[differs.argmax()]]
+            is_cutoff = CUTOFF_NAME.fullmatch(name_key(name))
+            hint = " Labels with cutoffs go in --labels." if is_cutoff else ""
             raise InputError(
                 f"{table.where(row)} repeats the id {texts[row]!r} of row "
-                f"{table.frame.index[first]} with another value under {name!r}."
-                + " Labels with cutoffs go in --labels."
-                * (name_key(name) in ("cutoff", "asof"))
+                f"{table.frame.index[first]} with another value under {name!r}.{hint}"
             )

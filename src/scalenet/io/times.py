@@ -165,14 +165,11 @@ def day_first_in(logs: Iterable[Log]) -> bool | None:
 def clock_column(table: Table, names: Iterable[str], dates: Times) -> str | None:
     """One of times such as 14:05, which complete dates that have none."""
     for name in names:
+        words = name_words(name)
+        if not re.search(r"\b(time|hour)\b", words) or _OF_A_CHANGE.search(words):
+            continue
         cells = _tasted(table.frame[name]).astype("str")
-        named = re.search(r"\b(time|hour)\b", words := name_words(name))
-        if (
-            named
-            and not _OF_A_CHANGE.search(words)
-            and len(cells)
-            and cells.str.match(_CLOCK).all()
-        ):
+        if len(cells) and cells.str.match(_CLOCK).all():
             return None if (dates % DAY > 0).any() else name
     return None
 
