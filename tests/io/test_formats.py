@@ -252,3 +252,10 @@ def test_each_part_may_have_a_byte_order_mark(tmp_path):
     for k in range(2):
         EDGES[k : k + 1].to_csv(tmp_path / f"part-{k}.csv", index=False, encoding="utf-8-sig")
     assert edges_of(read_graph(tmp_path)) == PATH
+
+
+def test_a_matrix_market_line_without_a_break_does_not_crash_the_process(tmp_path):
+    start = b"%%MatrixMarket matrix coordinate pattern general\n2 2 1\n2 1"
+    assert read_graph(write(tmp_path, "g.mtx", start + b" ")).adjacency.toarray()[1, 0] == 1
+    with pytest.raises(InputError, match="NUL bytes"):
+        read_graph(write(tmp_path, "g.mtx", start + b" \0\n"))

@@ -48,7 +48,10 @@ def read_npz(path: Path, settings: ReadSettings) -> Graph:
 
 def read_matrix_market(path: Path, settings: ReadSettings) -> Graph:
     """The file counts its nodes from 1, and SciPy from 0."""
-    raw = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
+    # SciPy's parser crashes the process if it meets a NUL, or the end, before a line's break.
+    raw = read_bytes(path).removeprefix(b"\xef\xbb\xbf") + b"\n"
+    if b"\0" in raw:
+        raise InputError(f"{path.name} is not a valid Matrix Market file: it holds NUL bytes.")
     try:
         rows, _, entries, *_ = mminfo(BytesIO(raw))
         check_limit("nodes", rows, path.name)
