@@ -95,7 +95,7 @@ def identify_nodes(table: Table, settings: ReadSettings, known: pd.Index) -> Nod
         raise InputError(f"{table.name} has no id column.")
     ids = plain_ids(table.index if name is None else table.filled(name, "id"))
     texts = as_key(ids)
-    if len(known) and _overlap(texts, known) < 0.5:
+    if len(known) and not _matches(texts.unique(), known):
         raise InputError(
             f"Most ids in the edges, such as {known[~among(known, texts)][0]!r}, match none in "
             f"{'the index' if name is None else f'column {name!r}'} of {table.name}, such as "
@@ -131,18 +131,20 @@ def _row_numbers(table: Table, name: str | None, known: pd.Index) -> pd.Index | 
 
 
 def _may_be_ids(cells: pd.Series, known: pd.Index) -> bool:
-    name, distinct = str(cells.name), as_key(cells.astype("str")).unique()
+    name = str(cells.name)
     if _ID_LIKE.search(name.lower()) or name_key(name) in _ID_NAMES:
         return True
+    distinct = as_key(cells.astype("str")).unique()
     covers = among(known, distinct).sum() > max(len(known) / 2, _FEW_CLASSES)
     return (
         bool(covers or len(distinct) > 0.9 * len(cells)) and not parse_numbers(cells).has_fractions
     )
 
 
-def _overlap(texts: pd.Index, known: pd.Index) -> float:
-    """The share of the smaller side that is matched: a table may list only the labelled nodes."""
-    return float(among(known, texts).sum() / max(1, min(len(known), texts.nunique())))
+def _matches(distinct: pd.Index, known: pd.Index) -> int:
+    """Their number, or 0 under half of the smaller side: a table may list only labelled nodes."""
+    count = int(among(known, distinct).sum())
+    return count if 2 * count >= min(len(known), len(distinct)) else 0
 
 
 def id_column(table: Table, settings: ReadSettings, known: pd.Index) -> str | None:
@@ -158,7 +160,7 @@ def id_column(table: Table, settings: ReadSettings, known: pd.Index) -> str | No
                 continue
             texts = as_key(cells).dropna().unique()
             if tier is tiers[0] or 2 * len(texts) > len(cells):
-                matched[name] = among(known, texts).sum() if _overlap(texts, known) >= 0.5 else 0
+                matched[name] = _matches(texts, known)
         if any(matched.values()):
             return max(matched, key=matched.__getitem__)
     return next((name for tier in tiers for name in tier), None)
