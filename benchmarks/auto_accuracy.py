@@ -15,10 +15,13 @@ from pathlib import Path
 import numpy as np
 
 from scalenet import load_dataset
+from scalenet.fitting.holding_out import Conditions
+from scalenet.fitting.scoring import Scored
 from scalenet.fitting.split_fit import Problem, fit_split
 from scalenet.run import Run
 from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Store
+from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.models import resolve_settings
 from scalenet.workflows.graph_facts import has_duplicate
 
@@ -39,9 +42,10 @@ def score(name, row, index, run):
         order = np.random.default_rng(index).permutation(graph.n_nodes)
         graph = replace(graph, labels=graph.labels[order])
     settings = resolve_settings({"seed": index, **ROWS[row]})
-    fit = fit_split(Problem.of(graph, graph.splits[index]), settings, 0.2, run)
-    right = fit.target.decide(fit.test_raw) == fit.test.y
-    new = ~has_duplicate(graph.adjacency, fit.known.rows, fit.test.rows)
+    problem = Problem.of(Conditions.of(graph, EvaluationSettings(split_index=index), index))
+    scored = Scored.of([fit := fit_split(problem, settings, run)])
+    right = scored.answers.prediction == scored.test.y
+    new = ~has_duplicate(graph.adjacency, fit.view.known.rows, scored.test.rows)
     return [right.mean(), right[new].mean()]
 
 

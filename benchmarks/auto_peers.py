@@ -17,7 +17,9 @@ import pandas as pd
 import peer_models
 
 from scalenet import generate_graph, load_dataset, read_graph
-from scalenet.fitting.split_fit import Problem, choose_split, fit_split
+from scalenet.fitting.holding_out import Conditions
+from scalenet.fitting.scoring import Scored
+from scalenet.fitting.split_fit import Problem, fit_split
 from scalenet.graph import Split
 from scalenet.io.download import cache_folder
 from scalenet.models.making import make_model
@@ -73,13 +75,16 @@ def load(name, seed):
 def predict(name, model, index, metric, development, run):
     """The test nodes' classes, and the predicted ones."""
     graph = load(name, seed=index + 100 * development)
-    split = choose_split(graph, index, EvaluationSettings(split_index=index * bool(graph.splits)))
+    conditions = Conditions.of(
+        graph, EvaluationSettings(split_index=index * bool(graph.splits)), index
+    )
+    split = conditions.split()
     if development:
         shuffled = np.random.default_rng(index).permutation(split.val)
         split = Split(split.train, np.sort(shuffled[::2]), np.sort(shuffled[1::2]))
     settings = resolve_settings({"model": MODELS[model][0], "metric": metric, "seed": index})
-    fit = fit_split(Problem.of(graph, split), settings, 0.2, run, MODELS[model][1])
-    return [fit.test.y.tolist(), fit.target.decide(fit.test_raw).tolist()]
+    scored = Scored.of([fit_split(Problem.of(conditions, split), settings, run, MODELS[model][1])])
+    return [scored.test.y.tolist(), scored.answers.prediction.tolist()]
 
 
 def row(name, options):

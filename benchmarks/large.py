@@ -187,12 +187,12 @@ def commands(*sizes):
 
 def accuracy(graph, **options):
     """On the split that `fit` would use, without the refit that follows a drawn one."""
-    from scalenet.fitting.split_fit import choose_split
+    from scalenet.fitting.holding_out import Conditions
     from scalenet.settings.evaluation import EvaluationSettings
 
     seed = options.get("seed", 0)
     stored = EvaluationSettings(split_index=seed % max(1, len(graph.splits)))
-    graph = replace(graph, splits=(choose_split(graph, seed, stored),))
+    graph = replace(graph, splits=(Conditions.of(graph, stored, seed).split(),))
     return 100 * scalenet.NodeClassifier(model="scalenet", **options).fit(graph).scores_["accuracy"]
 
 

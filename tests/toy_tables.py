@@ -31,10 +31,10 @@ def with_split(nodes):
     return nodes.assign(part=np.resize(["train", "train", "train", "val", "test"], len(nodes)))
 
 
-def graph_of(edges, nodes):
+def graph_of(edges, nodes, **reading):
     roles = {"label": "topic", "split_column": "part"}
     present = {option: column for option, column in roles.items() if column in nodes}
-    return scalenet.read_graph(edges, nodes=nodes, **present)
+    return scalenet.read_graph(edges, nodes=nodes, **present, **reading)
 
 
 def fit(graph, **options):

@@ -7,8 +7,8 @@ import pandas as pd
 from toy_graph_sets import as_tables, molecules
 
 import scalenet
-from scalenet.fitting.split_fit import Problem, choose_split
-from scalenet.settings.evaluation import EvaluationSettings
+from scalenet.fitting.holding_out import Conditions
+from scalenet.fitting.split_fit import Problem
 
 TASKS = ("classification", "multilabel", "regression")
 
@@ -54,9 +54,9 @@ def set_for(task, **options):
 
 
 def with_split(data):
-    return replace(data, splits=(choose_split(data, 0, EvaluationSettings()),))
+    return replace(data, splits=(Conditions.of(data).split(),))
 
 
 def problem_of(task, **options):
     graph = with_split(graph_for(task, **options))
-    return Problem.of(graph, graph.splits[0])
+    return Problem.of(Conditions.of(graph))

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 type Positions = NDArray[np.int32]
 type Times = NDArray[np.float64]
@@ -53,6 +54,13 @@ class Log:
 
     def until(self, time: float) -> Self:
         return self if self.times is None else self.take(self.times <= time)
+
+    def without(self, pairs: csr_array) -> Self:
+        """Without the events that join one of these pairs of nodes."""
+        kept = np.ones(len(self), bool)
+        for _, sources, targets in self.pairs() if len(self) else ():
+            kept &= ((sources | targets) < 0) | (pairs[sources, targets] == 0)
+        return self.take(kept)
 
     def renumbered(self, positions: NDArray[Any]) -> Self:
         """Node i becomes `positions[i]`. If that is -1, its events go."""

@@ -40,6 +40,11 @@ def without(positions: Indices, *dropped: Indices) -> Indices:
     return positions[~np.isin(positions, np.concatenate(dropped))]
 
 
+def rows_of(table: pd.DataFrame, rows: Indices) -> pd.DataFrame:
+    """Numbered afresh. The position -1 gives gaps."""
+    return table.reset_index(drop=True).reindex(rows).reset_index(drop=True)
+
+
 def as_text(values: Any) -> pd.Index:
     """Ids, labels and categories as text. Missing values stay missing.
 
@@ -74,16 +79,21 @@ def as_key(values: Any) -> pd.Index:
     return pd.Index(keys)
 
 
-def positions_in(known: Any, values: Any) -> Indices:
+def positions_in(known: Any, values: Any, *, any_case: bool = False) -> Indices:
     """Where each value stands among the distinct `known`, or -1: as it is spelt, else by key."""
     texts = as_text(values)
     found = as_text(known).get_indexer(texts)
-    if (found < 0).any():
-        keys = as_key(known)
-        firsts = np.flatnonzero(~keys.duplicated())
-        respelt = keys[firsts].get_indexer(as_key(texts[found < 0]))
-        found[found < 0] = np.append(firsts, [-1])[respelt]
+    for key in (as_key, _as_loose_key)[: 1 + any_case]:
+        if (found < 0).any():
+            keys = key(known)
+            firsts = np.flatnonzero(~keys.duplicated())
+            respelt = keys[firsts].get_indexer(key(texts[found < 0]))
+            found[found < 0] = np.append(firsts, [-1])[respelt]
     return np.asarray(found)
+
+
+def _as_loose_key(values: Any) -> pd.Index:
+    return as_key(as_text(values).str.strip()).str.upper()
 
 
 def _one_as_text(value: object) -> str:
@@ -182,6 +192,10 @@ class Graph(Labelled):
     """From when each node's row is known, if its table says."""
     schema: str | None = None
     """For tables that refer to each other, how they do: the text of a graph.toml."""
+    end_names: tuple[str, str] | None = None
+    """The columns of an edge table that were taken as the source and the target."""
+    aside: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The tables' columns that are no features. Labels may still be held out by one."""
 
     items = "nodes"
 
@@ -220,19 +234,24 @@ class Graph(Labelled):
 
     def take(self, rows: Indices, edges: csr_array | None = None) -> Graph:
         """These nodes, without stored splits; by default with the edges among them."""
-        columns = self.columns.iloc[rows] if self.columns.shape[1] else pd.DataFrame(index=rows)
         return replace(
             self,
             adjacency=self.adjacency[rows][:, rows].sorted_indices() if edges is None else edges,
             ids=self.ids[rows],
-            columns=columns.reset_index(drop=True),
+            columns=rows_of(self.columns, rows),
             features=None if self.features is None else self.features[rows],
             labels=None if self.labels is None else self.labels[rows],
             splits=(),
             logs=among_nodes(self.logs, rows, self.n_nodes) if self.logs else (),
             kinds=None if self.kinds is None else self.kinds[rows],
             dated=None if self.dated is None else self.dated[rows],
+            aside=rows_of(self.aside, rows),
         )
+
+    def without_edges(self, pairs: csr_array) -> Graph:
+        """Nor the events behind them."""
+        kept = csr_array(self.adjacency - self.adjacency.multiply(pairs))
+        return replace(self, adjacency=kept, logs=tuple(log.without(pairs) for log in self.logs))
 
     def summary(self) -> list[str]:
         """What was read and what the reader decided, a sentence a line."""

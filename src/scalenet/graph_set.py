@@ -2,15 +2,15 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from scalenet.as_of import history_of
-from scalenet.graph import Graph, Indices, Labelled, Split
+from scalenet.as_of import AsOf, history_of
+from scalenet.graph import Graph, Indices, Labelled, Split, rows_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +33,8 @@ class GraphSet(Labelled):
     """What the reader decided or merged, in the user's terms."""
     reading: Mapping[str, Any] = field(default_factory=dict)
     """The options it was read with, as JSON values and without paths: a model saves them."""
+    aside: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The columns of a table of graphs. They are no features, but labels may be held out by one."""
 
     items = "graphs"
 
@@ -52,7 +54,8 @@ class GraphSet(Labelled):
         labels = None if self.labels is None else self.labels[chosen]
         types = None if self.node_types is None else self.node_types[rows]
         nodes = self.nodes.take(rows, edges)
-        return GraphSet(nodes, offsets, self.ids[chosen], labels, types, reading=self.reading)
+        taken = GraphSet(nodes, offsets, self.ids[chosen], labels, types, reading=self.reading)
+        return replace(taken, aside=rows_of(self.aside, chosen))
 
     def digest(self) -> str:
         """A SHA-256 of everything that a model could learn from or be scored on."""
@@ -87,6 +90,13 @@ type Data = Graph | GraphSet
 
 def nodes_of(data: Data) -> Graph:
     return data.nodes if isinstance(data, GraphSet) else history_of(data)
+
+
+def with_nodes(data: Data, nodes: Graph) -> Data:
+    """The inverse of `nodes_of`."""
+    if isinstance(data, GraphSet):
+        return replace(data, nodes=nodes)
+    return replace(data, history=nodes) if isinstance(data, AsOf) else nodes
 
 
 def owners_of(offsets: Indices) -> Indices:

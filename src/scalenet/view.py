@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
+from scalenet.events import Times
 from scalenet.features.edge_kinds import EdgeKinds
 from scalenet.features.sources import Sources
 from scalenet.graph import Features, Indices
@@ -20,7 +21,7 @@ from scalenet.scales.chain import Chain
 from scalenet.scales.expression import Word
 from scalenet.scales.matrix import Scales
 from scalenet.settings.network import MatrixSettings
-from scalenet.tasks.splits import Clock
+from scalenet.tasks.splits import AT_RANDOM, HoldOut
 from scalenet.tasks.target import Examples, Target
 
 type Table = NDArray[np.float32]
@@ -62,8 +63,9 @@ class View:
     kinds: EdgeKinds = field(default_factory=EdgeKinds)
     aggregates: tuple[bool, ...] = ()
     """For each of the last features, which aggregate events: whether neighbours gather it."""
-    clock: Clock | None = None
-    """The rows' times, if the latest are held out."""
+    cutoffs: Times | None = None
+    """Each row's, if there are any. The rows are then in their order, and no edge joins two."""
+    hold_out: HoldOut = AT_RANDOM
     _memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -72,8 +74,7 @@ class View:
 
     @property
     def has_cutoffs(self) -> bool:
-        """If so the rows are in the order of their cutoffs, and no edge joins two."""
-        return self.clock is not None and self.clock.cutoffs
+        return self.cutoffs is not None
 
     def with_labels(self, known: Examples, target: Target | None = None) -> View:
         view = replace(self, known=known, target=target or self.target)
@@ -89,9 +90,8 @@ class View:
 
     def until(self, rows: Indices) -> View:
         """With cutoffs, without the rows that are later than all of these."""
-        if self.clock is None or not self.clock.cutoffs:
+        if (times := self.cutoffs) is None:
             return self
-        times = self.clock.times
         kept = slice(int(np.searchsorted(times, times[rows].max(), side="right")))
         parts = {"features": self.features[kept], "ids": self.ids[kept]}
         return replace(self, adjacency=self.adjacency[kept, kept], **parts)
@@ -135,7 +135,7 @@ class View:
 
     @property
     def scales(self) -> Scales:
-        return Scales(self.adjacency, muted=self.muted, kinds=self.kinds.matrix)
+        return Scales(self.adjacency, muted=self.muted, kinds=self.kinds.matrix, ids=self.ids)
 
     @property
     def distinct_scales(self) -> tuple[str, ...]:

@@ -238,3 +238,33 @@ def test_published_files_train_unedited(folder, arguments, n_nodes, tmp_path):
         assert main(["fit", *arguments.split(), *options]) == 0
     assert len(pd.read_csv("out/predictions.csv")) == n_nodes
     assert metrics()["test"]["accuracy_interval"][0] > metrics()["test"]["majority_accuracy"]
+
+
+def test_predict_reads_no_test_label_of_a_new_table():
+    edges, nodes = tables(noise=3)
+    write(edges, with_split(nodes))
+    assert main([*FIT[:6], "--model=label-propagation", "--split-column=part", "--output=out"]) == 0
+    edges, nodes = tables(seed=1, prefix="m", noise=3)
+    write(edges, nodes := with_split(nodes))
+    assert main([*PREDICT, "shown.csv"]) == 0
+    write(edges, nodes.assign(topic=nodes["topic"].mask(nodes["part"] == "test")))
+    assert main([*PREDICT, "hidden.csv"]) == 0
+    assert Path("shown.csv").read_bytes() == Path("hidden.csv").read_bytes()
+
+
+def test_predict_takes_a_file_that_lists_its_edges_the_other_way():
+    assert main([*FIT, "--reverse", "--output=out"]) == 0
+    edges, nodes = tables()
+    write(edges.rename(columns={"source": "target", "target": "source"}), nodes)
+    assert main([*PREDICT, "again.csv", "--no-reverse"]) == 0
+    assert Path("again.csv").read_bytes() == Path("out/predictions.csv").read_bytes()
+
+
+def test_the_run_and_the_report_say_once_how_labels_were_held_out(capsys):
+    edges, nodes = tables()
+    write(edges, nodes.assign(site=np.arange(150) % 10))
+    assert main([*FIT, "--split-by=site", "--output=out"]) == 0
+    said = json.loads(Path("out/metrics.json").read_text())["held_out"]
+    assert said.startswith("Labels were held out a whole 'site' at a time, as --split-by asks")
+    assert capsys.readouterr().out.count(said) == 1
+    assert "in 5 folds so that all could be scored" in Path("out/report.html").read_text()

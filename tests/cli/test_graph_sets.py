@@ -21,7 +21,7 @@ FIT = "fit edges.csv --nodes nodes.csv --graph mol --label kind --output out"
 @pytest.mark.parametrize("model", ["", "--model scalenet --readout max --batch-size 8 --epochs 8"])
 def test_fit_then_predict_new_graphs_without_labels(tmp_path, capsys, model):
     assert main(f"{FIT} {model}".split()) == 0
-    assert "12 test graphs" in capsys.readouterr().out
+    assert "60 test graphs" in capsys.readouterr().out
     assert json.loads((tmp_path / "out/metrics.json").read_text())["test"]["accuracy"] == 1
     assert len(pd.read_csv("out/predictions.csv")) == 60
 

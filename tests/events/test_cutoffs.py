@@ -9,11 +9,10 @@ from scalenet import InputError, NodeClassifier, make_report, read_graph
 from scalenet.cli.main import main
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.encoding import in_id_order
-from scalenet.fitting.split_fit import choose_split
+from scalenet.fitting.holding_out import Conditions
 from scalenet.io.read import read_for_prediction
 from scalenet.io.times import parse_times
 from scalenet.io.values import parse_numbers
-from scalenet.settings.evaluation import EvaluationSettings
 
 NOW = 60
 
@@ -115,7 +114,7 @@ def test_as_of_cuts_the_log_of_a_model_without_cutoffs():
 def test_the_latest_cutoffs_are_held_out_after_the_horizon(horizon, last_trained):
     log, _, labels = tables(0)
     data, _ = in_id_order(read_graph(log, labels=labels, horizon=horizon))
-    train, val, test = (data.cutoffs[it] for it in choose_split(data, 0, EvaluationSettings()))
+    train, val, test = (data.cutoffs[it] for it in Conditions.of(data).split())
     assert train.max() == day(last_trained) < val.min() <= val.max() < test.min() == day(50)
 
 

@@ -4,9 +4,7 @@ import pytest
 from toy_logs import day, labelled, payments, spending_ahead
 
 from scalenet import NodeClassifier, cross_validate, read_graph
-from scalenet.fitting.holding_out import clock_of
-from scalenet.fitting.split_fit import choose_split
-from scalenet.settings.evaluation import EvaluationSettings
+from scalenet.fitting.holding_out import Conditions
 
 
 def arriving(n_nodes=600):
@@ -30,14 +28,14 @@ def arriving(n_nodes=600):
 def test_the_newest_nodes_are_held_out_if_the_model_is_for_newer_ones(log, unlabelled, by_time):
     nodes = labelled(600, range(0, 600, 3))
     graph = read_graph(log, nodes=nodes.assign(y=nodes["y"].drop(unlabelled)), label="y")
-    train, val, test = choose_split(graph, 0, EvaluationSettings())
+    train, val, test = Conditions.of(graph).split()
     first = log.melt("ts", ["src", "dst"]).groupby("value")["ts"].min()
     assert (first[train].max() < first[val].min() < first[test].min()) == by_time
 
 
 def test_a_class_that_only_old_nodes_have_keeps_the_split_random():
     graph = read_graph(arriving(), nodes=labelled(600, range(100)), label="y")
-    assert (choose_split(graph, 0, EvaluationSettings()).test < 100).sum() == 20
+    assert (Conditions.of(graph).split().test < 100).sum() == 20
 
 
 def test_labels_that_only_old_neighbours_give_away_do_not_flatter_the_score():
@@ -58,4 +56,4 @@ def test_cross_validation_with_cutoffs_learns_only_from_earlier_rows(monkeypatch
     assert len(cross_validate(NodeClassifier(model="ridge"), graph, folds=3)) == 3
     for data in seen:
         ((train, _, test),) = data.splits
-        assert data.times[train].max() + clock_of(data).horizon <= data.times[test].min()
+        assert data.times[train].max() + data.horizon <= data.times[test].min()

@@ -54,8 +54,8 @@ def test_the_metric_decides_weights_and_threshold(class_weights_tried):
 
 
 def test_one_fit_is_enough_for_even_classes_or_given_weights(class_weights_tried):
-    fit(graph_of(*tables()), metric="macro_f1", epochs=2)
-    fit(rare_class_graph(200, 20, gap=2), metric="macro_f1", class_weight=0.3, epochs=2)
+    fit(graph_of(*tables()), metric="macro_f1", epochs=2, test_share=0.2)
+    fit(rare_class_graph(300, 20, gap=2), metric="macro_f1", class_weight=0.3, epochs=2)
     assert class_weights_tried == [0, 0.3]
 
 

@@ -10,10 +10,13 @@ from toy_tables import QUICK, fit, graph_of, tables, with_split
 from scalenet import InputError
 from scalenet.fitting import predictor
 from scalenet.fitting.encoding import in_id_order
+from scalenet.fitting.holding_out import Conditions
+from scalenet.fitting.scoring import Scored
 from scalenet.fitting.split_fit import Problem, fit_split
 from scalenet.graph import Split
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.run import Run
+from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.models import resolve_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:The labels being scored are hidden")
@@ -66,7 +69,7 @@ def test_with_a_split_no_call_shows_the_model_a_test_label(spy):
 
 def test_without_a_split_it_is_scored_first_and_then_learns_from_every_label(spy):
     graph = graph_of(*tables())
-    model = fit(graph)
+    model = fit(graph, test_share=0.2)
     assert [(call, len(ids)) for call, ids in spy.shown] == [
         ("fit", 120),
         ("predict", 120),
@@ -74,6 +77,30 @@ def test_without_a_split_it_is_scored_first_and_then_learns_from_every_label(spy
     ]
     assert model.score(graph) == model.scores_["accuracy"] == pytest.approx(1 / 3)
     assert set(model.predictions(graph).table["split"]) == {"train"}
+
+
+def test_few_labels_are_each_scored_by_a_fit_that_never_saw_it(spy):
+    edges, nodes = tables()
+    model = fit(graph_of(edges, nodes))
+    calls, shown = zip(*spy.shown, strict=True)
+    assert calls == ("fit",) * 6 + ("predict",) * 5 + ("refit",)
+    assert shown[:5] == shown[6:11]
+    hidden = [it for ids in shown[:5] for it in set(nodes["id"]) - ids]
+    assert sorted(hidden) == sorted(nodes["id"])
+    assert (model.scores_["n"], model.folds_) == (150, 5)
+    assert model.scores_["accuracy"] == pytest.approx(1 / 3)
+
+
+def test_on_request_a_given_split_is_scored_and_then_every_label_is_learnt_from(spy):
+    edges, nodes = tables()
+    graph = graph_of(edges, nodes := with_split(nodes))
+    model = fit(graph, refit=True)
+    known, every = ids_in(nodes, "train", "val"), set(nodes["id"])
+    assert spy.shown == [("fit", known), ("predict", known), ("refit", every)]
+    assert set(model.predictions(graph).table["split"]) == {"train"}
+    assert spy.shown[-1][1] == every
+    assert model.score(graph) == model.scores_["accuracy"] == fit(graph).scores_["accuracy"]
+    assert not fit(graph_of(edges, nodes.drop(columns="part")), refit=False).refitted_
 
 
 def test_labels_already_learnt_from_are_not_scored_on_a_changed_graph(spy):
@@ -90,7 +117,7 @@ def test_new_labels_are_hidden_while_scored_and_are_inputs_when_predicting(spy):
     model = fit(graph_of(edges, nodes.assign(topic=nodes["topic"].mask(nodes.index >= 100))))
     later = graph_of(edges, nodes)
     assert model.score(later) == (nodes["topic"][100:] == "math").mean()
-    assert spy.shown[-1][1] == set(nodes["id"][:100])
+    assert all(set(nodes["id"][:100]) < ids and len(ids) == 145 for _, ids in spy.shown[-10:])
     model.predictions(later)
     assert spy.shown[-1][1] == set(nodes["id"])
 
@@ -99,7 +126,6 @@ def test_another_graph_with_the_same_ids_is_scored_on_all_its_labels(spy):
     model = fit(graph_of(*tables()))
     other = graph_of(*tables(seed=1))
     assert model.score(other) == pytest.approx(1 / 3)
-    assert spy.shown[-1][1] == set()
     assert model.predictions(other).table["split"].isna().all()
 
 
@@ -136,8 +162,8 @@ def test_a_study_gets_the_scores_of_the_split_that_fit_is_told_to_use():
     graph = replace(graph_of(*tables()), splits=splits)
     model = fit(graph, split_index=1)
     ordered, _ = in_id_order(graph)
-    problem = Problem.of(ordered, ordered.splits[1])
-    scores = fit_split(problem, resolve_settings(QUICK), 0.2, Run()).scores
+    problem = Problem.of(Conditions.of(ordered, EvaluationSettings(split_index=1)))
+    scores = Scored.of([fit_split(problem, resolve_settings(QUICK), Run())]).scores
     assert scores == model.scores_
     assert (scores["n"], scores["accuracy"]) == (20, model.score(graph))
     with pytest.raises(InputError, match="no split 2: its splits are 0 to 1"):

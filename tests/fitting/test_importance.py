@@ -39,9 +39,11 @@ def losses(estimator, most=20):
 def repeated(estimator):
     """The test rows predicted again, and as they were when scored."""
     scored = estimator.predictor.scored
-    assert not len(scored.known.among(scored.test.rows))
-    view = view_of(scored.data, scored.encoder, scored.target).with_labels(scored.known)
-    return scored.model.predict(view, scored.test.rows), scored.test_raw
+    fit = scored.last
+    assert not len(fit.view.known.among(fit.test))
+    view = view_of(scored.data, fit.problem.encoder, fit.target).with_labels(fit.view.known)
+    again = fit.target.answers(fit.model.predict(view, fit.test))
+    return again.evidence, fit.answers().evidence
 
 
 @pytest.mark.parametrize("weighting", ["walks", "binary"])
@@ -149,7 +151,8 @@ def test_a_balanced_loss_counts_each_class_alike():
         def predict(self, view, rows):
             return np.tile(np.float32([100, 0]), (len(rows), 1))
 
-    scored = replace(classifier.predictor.scored, model=Majority())
+    scored = classifier.predictor.scored
+    scored = replace(scored, fits=[replace(scored.last, model=Majority())])
     for score, left in [("balanced_accuracy", 0.5), ("accuracy", 0.9)]:
         [removal] = importance.measure(scored, score, 1, Run())
         assert removal.loss == pytest.approx(classifier.scores_[score] - left)

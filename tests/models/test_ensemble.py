@@ -10,6 +10,7 @@ import scalenet
 from scalenet import NodeClassifier, generate_graph
 from scalenet.cli.main import app
 from scalenet.graph import Graph, Split
+from scalenet.models import node_network
 
 pytestmark = pytest.mark.filterwarnings("ignore:Nodes with no edges")
 
@@ -209,3 +210,10 @@ def test_four_labels_are_enough_to_run(effort):
     graph = replace(graph, labels=labels)
     model = NodeClassifier(effort=effort, epochs=2).fit(graph)
     assert np.allclose(model.predictions(graph).table[["p_a", "p_b"]].sum(axis=1), 1)
+
+
+def test_short_of_memory_it_says_that_networks_trained_in_mini_batches(monkeypatch):
+    monkeypatch.setattr(node_network, "free_bytes", lambda device: 1)
+    graph = scalenet.generate_graph(400, n_features=8)
+    notes = scalenet.NodeClassifier(effort="quick", epochs=2).fit(graph).notes_
+    assert sum("so it trained in mini-batches" in note for note in notes) == 1

@@ -13,6 +13,7 @@ import scalenet
 from scalenet.cli.main import main
 from scalenet.fitting.baselines import baselines
 from scalenet.fitting.predictor import Predictions
+from scalenet.fitting.scoring import Scored
 from scalenet.models.base import Fitted
 from scalenet.report.fit_page import fit_report
 from scalenet.run import Run
@@ -85,7 +86,7 @@ def test_neighbours_vote_in_both_directions_and_only_with_known_labels():
     )
     nodes = pd.DataFrame({"id": ["a1", "a2", "b1", "b2", "t", "u"], "topic": [*"aabbbb"]})
     nodes["part"] = ["train"] * 4 + ["test"] * 2
-    _, vote = baselines(fit(graph_of(edges, nodes), epochs=1).predictor.scored)
+    _, vote = baselines(fit(graph_of(edges, nodes), epochs=1).predictor.scored, "accuracy")
     assert vote.score == 0.5  # `t` is right, and `u` hears nothing from it.
 
 
@@ -99,9 +100,28 @@ def test_it_says_when_a_baseline_is_better_or_a_column_gives_the_label_away():
 
 
 def test_uneven_classes_are_judged_by_balanced_accuracy():
-    report = scalenet.make_report(fitted(["common"] * 10 + ["rare"], n=400))
+    report = scalenet.make_report(fitted(["common"] * 8 + ["rare", "odd"], n=400))
     assert "The classes are uneven" in report.answer[1]
     assert "points of balanced accuracy" in report.plots["inputs"].svg
+
+
+def test_a_rare_class_leads_with_average_precision_and_its_curve():
+    model = fitted(["common"] * 10 + ["rare"], n=400)
+    report, scores = scalenet.make_report(model), model.scores_
+    assert report.headline.startswith(f"Average precision of {scores['average_precision']:.1%}")
+    assert f"recall {scores['recall']['rare']:.0%}" in report.answer[1]
+    curve = report.plots["precision_recall"].data
+    assert curve["recall"].iloc[-1] == 1
+    area = np.diff(curve["recall"], prepend=0) @ curve["precision"]
+    assert area == pytest.approx(scores["average_precision"])
+    assert "points of average precision" in report.plots["inputs"].svg
+
+
+def test_the_metric_that_was_asked_for_leads():
+    model = fit(graph_of(*tables()), metric="macro_f1", test_share=0.2)
+    low, high = model.scores_["macro_f1_interval"]
+    assert low < model.scores_["macro_f1"] <= high
+    assert scalenet.make_report(model, removals=0).headline.startswith("Macro F1 of")
 
 
 def test_without_test_labels_nothing_is_scored_and_the_rest_is_shown():
@@ -162,16 +182,19 @@ def made_up_fit(n, n_classes, like):
     known, test = examples[: n - n // 5], examples[n - n // 5 :]
     noise = random.random(10_000).tolist()
     history = History(noise, noise, [Validation(it, it) for it in noise], 5_000)
-    scores = classes.scores(logits[test.rows], test.y)
-    view = like.predictor.scored.view.with_labels(known)
-    results = {"data": graph, "view": view, "test": test, "test_raw": logits[test.rows]}
-    results |= {"target": classes, "test_target": classes, "scores": scores}
-    fitted = Fitted(known[:0], logits[:0], history=history)
-    predictor = like.predictor
-    scored = replace(predictor.scored, fitted=fitted, **results)
-    facts = replace(predictor.facts, scores=scores)
-    table = pd.DataFrame(classes.table(logits), graph.ids)
-    return replace(predictor, scored=scored, facts=facts), Predictions(table, [])
+    predictor, fit = like.predictor, like.predictor.scored.last
+    fit = replace(
+        fit,
+        fitted=Fitted(known[:0], logits[:0]),
+        target=classes,
+        problem=replace(fit.problem, data=graph),
+        view=replace(fit.view, adjacency=adjacency, known=known),
+        test=test.rows,
+    )
+    scored = Scored([fit], classes, test, classes.answers(logits[test.rows]), "accuracy")
+    facts = replace(predictor.facts, scores=scored.scores)
+    table = pd.DataFrame(classes.table(classes.answers(logits)), graph.ids)
+    return replace(predictor, scored=scored, facts=facts, history=history), Predictions(table, [])
 
 
 @pytest.mark.parametrize(("n", "n_classes"), [(1_000_000, 10), (100_000, 200)])
@@ -180,3 +203,16 @@ def test_a_million_nodes_or_hundreds_of_classes_stay_under_two_megabytes(classif
     report = fit_report(results, Run(), 0, predictions)
     assert f"of {n // 5:,} test nodes" in report.headline
     assert len(report.html().encode()) < 2_000_000
+
+
+def test_members_of_a_rare_class_that_the_model_misses_are_not_called_wrong():
+    random, n = np.random.default_rng(0), 4000
+    fraud = np.arange(n) < 120
+    # A third of the frauds look like any other node. Five plain ones have the wrong label.
+    x = 6 * (fraud & (np.arange(n) >= 40)) + random.standard_normal(n)
+    fraud[115:120], x[115:120] = False, 9
+    nodes = pd.DataFrame({"id": range(n), "x": x, "topic": np.where(fraud, "fraud", "fair")})
+    graph = graph_of(pd.DataFrame({"source": [0], "target": [1]}), nodes)
+    model = scalenet.NodeClassifier(model="linear").fit(graph)
+    suspects = scalenet.make_report(model, removals=0).tables["suspect_labels"]
+    assert sorted(suspects.index) == [*range(115, 120)]

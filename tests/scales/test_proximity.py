@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.linalg import matrix_power
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 from torch_geometric.utils import to_dense_adj
 from torch_geometric_signed_directed.utils import directed_features_in_out
 from toy_digraph import WEIGHTED, A, N, dense, edges, index_of, scaled, sparse
@@ -89,3 +91,17 @@ def test_a_proximity_that_does_not_fit_is_refused(monkeypatch):
         monkeypatch.setattr(module, "available_bytes", lambda: 100)
     with pytest.raises(InputError, match="order 2 has too many entries"):
         inception(A, 2, "uniform")
+
+
+@pytest.mark.parametrize("weights", ["random", "two peaks", "three peaks"])
+def test_two_nodes_keep_their_random_weight_in_a_grown_graph(weights):
+    def drawn(edges, ids):
+        graph = Proximities(csr_array(edges), MatrixSettings(normalisation="none"), ids=ids)
+        *_, matrix = graph.inception(1, weights, union=False, teleport=0.1)
+        return matrix.toarray()
+
+    grown = np.float32(np.random.default_rng(0).random((30, 30)) < 0.3)
+    ids = pd.Index([f"n{k}" for k in range(30)])
+    before, after = drawn(grown[1:, 1:], ids[1:]), drawn(grown, ids)
+    np.testing.assert_array_equal(before, after[1:, 1:])
+    assert len(np.unique(before)) > 100

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from scalenet.tasks.classes import Classes
+from scalenet.tasks.classes import Classes, probabilities
 
 
 def true_probabilities(n, frequencies):
@@ -24,7 +24,7 @@ def test_calibration_undoes_too_much_or_too_little_confidence_and_keeps_the_choi
     labels, truth = true_probabilities(5000, [0.5, 0.3, 0.2])
     raw = as_logits(truth**power)
     rule = Classes.of(pd.Categorical(labels)).calibrated(raw, labels, "accuracy", weighted=False)
-    assert np.abs(rule.probabilities(raw) - truth).max() < 0.03
+    assert np.abs(probabilities(rule.answers(raw)) - truth).max() < 0.03
     assert (rule.decide(raw) == raw.argmax(axis=1)).all()
 
 
@@ -32,14 +32,14 @@ def test_calibration_undoes_class_weights():
     labels, truth = true_probabilities(8000, [0.95, 0.05])
     raw = as_logits(truth / [0.95, 0.05])
     rule = Classes.of(pd.Categorical(labels)).calibrated(raw, labels, "accuracy", weighted=True)
-    assert np.abs(rule.probabilities(raw) - truth).max() < 0.06
+    assert np.abs(probabilities(rule.answers(raw)) - truth).max() < 0.06
 
 
 def test_a_few_right_answers_do_not_make_a_model_certain():
     labels = np.array([0, 1, 0, 1])
     raw = as_logits(np.where(np.eye(2)[labels], 0.9, 0.1))
     rule = Classes.of(pd.Categorical(labels)).calibrated(raw, labels, "accuracy", weighted=False)
-    assert rule.probabilities(raw).max() == pytest.approx(11 / 12, abs=1e-3)
+    assert probabilities(rule.answers(raw)).max() == pytest.approx(11 / 12, abs=1e-3)
 
 
 def test_the_threshold_for_balanced_accuracy_is_near_the_rare_class_frequency():

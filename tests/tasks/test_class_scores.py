@@ -8,13 +8,17 @@ from scalenet.tasks.classes import Classes
 def scores_of(labels, p_yes):
     raw, labels = np.log(np.float32([[1 - p, p] for p in p_yes])), pd.Categorical(labels)
     target = Classes(["no", "yes"], [0.75, 0.25]).extended(labels)
-    return target.scores(raw, target.examples(labels).y)
+    return target.scores(target.answers(raw), target.examples(labels).y)
 
 
 def test_every_score_of_a_worked_example():
     scores = scores_of(["no", "no", "no", "yes", "yes"], [0.05, 0.2, 0.7, 0.9, 0.4])
     assert scores["accuracy"] == scores["majority_accuracy"] == 0.6
-    assert scores["accuracy_interval"] == pytest.approx([0.2307, 0.8824], abs=1e-4)
+    assert scores["precision"] == pytest.approx({"no": 2 / 3, "yes": 1 / 2})
+    assert scores["threshold"] == pytest.approx(0.5)
+    assert scores["top"] == [
+        pytest.approx({"k": 2, "probability": 0.7, "precision": 0.5, "recall": 0.5})
+    ]
     assert scores["recall"] == pytest.approx({"no": 2 / 3, "yes": 1 / 2})
     assert scores["support"] == {"no": 3, "yes": 2}
     assert scores["balanced_accuracy"] == scores["macro_f1"] == pytest.approx(7 / 12)

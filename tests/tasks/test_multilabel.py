@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from scalenet.tasks.multilabel import Labels
 
@@ -17,7 +17,7 @@ def fitted(metric="macro_average_precision"):
 
 def test_probabilities_are_calibrated_and_a_rare_label_gets_a_threshold_of_its_own():
     target, raw, y, truth = fitted()
-    assert np.abs(target.probabilities(raw) - truth).max() < 0.05
+    assert np.abs(expit(target.answers(raw).evidence) - truth).max() < 0.05
     assert target.thresholds[1] < 0.15 < 0.3 < target.thresholds[0]
     shared = fitted("micro_f1")[0]
     assert len(set(shared.thresholds)) == 1
@@ -36,11 +36,14 @@ def test_probabilities_are_calibrated_and_a_rare_label_gets_a_threshold_of_its_o
 )
 def test_predictions_are_joined_as_the_input_was_and_empty_only_if_a_row_was(cells, predicted):
     target = Labels.of(pd.Categorical(pd.Index(cells, tupleize_cols=False)))
-    assert list(target.table(np.float32([[1, -1, 1], [-3, -1, -2]]))["prediction"]) == predicted
+    assert (
+        list(target.table(target.answers(np.float32([[1, -1, 1], [-3, -1, -2]])))["prediction"])
+        == predicted
+    )
 
 
 def test_a_label_that_only_the_test_rows_have_counts_as_missed():
     test = pd.Categorical(["a;new", "b"])
     target = Labels.of(pd.Categorical(["a;b", "a"])).extended(test)
-    scores = target.scores(np.float32([[1, -1], [-1, 1]]), target.examples(test).y)
+    scores = target.scores(target.answers(np.float32([[1, -1], [-1, 1]])), target.examples(test).y)
     assert (scores["recall"], scores["micro_f1"]) == ({"a": 1, "b": 1, "new": 0}, 0.8)

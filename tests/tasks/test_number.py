@@ -20,11 +20,17 @@ LABELS = {
 }
 
 
+def table_of(target, raw):
+    return target.table(target.answers(raw))
+
+
 def calibrated(y, held, metric="r2"):
     """With the outputs of a straight line in x, and the rows that calibration has not seen."""
     target = Number.of(pd.Categorical(y[:held]))
     raw = np.float32(np.polyval(np.polyfit(X, target.dense(y)[:, 0], 1), X))[:, None]
-    return pd.DataFrame(target.calibrated(raw[:held], y[:held], metric).table(raw[held:])), y[held:]
+    return pd.DataFrame(table_of(target.calibrated(raw[:held], y[:held], metric), raw[held:])), y[
+        held:
+    ]
 
 
 @pytest.mark.parametrize("name", LABELS)
@@ -55,7 +61,7 @@ def test_a_skewed_number_is_predicted_by_its_mean_and_under_mae_by_its_median():
 def test_only_a_skewed_number_is_compressed_and_it_never_overshoots():
     plain, skewed = (Number.of(pd.Categorical(LABELS[name])) for name in ("plain", "skewed"))
     assert plain.knee is None
-    assert skewed.table(np.float32([[1e6]]))["prediction"] == LABELS["skewed"].max()
+    assert table_of(skewed, np.float32([[1e6]]))["prediction"] == LABELS["skewed"].max()
 
 
 def test_adding_a_constant_to_the_labels_adds_it_to_the_predictions():
@@ -64,13 +70,13 @@ def test_adding_a_constant_to_the_labels_adds_it_to_the_predictions():
 
 
 def test_an_output_below_the_floor_keeps_the_interval_of_the_floor():
-    table = Number.of(pd.Categorical(LABELS["skewed"])).table(np.float32([[-50]]))
+    table = table_of(Number.of(pd.Categorical(LABELS["skewed"])), np.float32([[-50]]))
     assert table["high"] > np.quantile(LABELS["skewed"], 0.2)
 
 
 def test_ratings_are_predicted_within_their_scale():
     stars = Number.of(pd.Categorical(RANDOM.integers(1, 6, 100)))
-    assert stars.table(np.float32([[-9], [9]]))["prediction"].tolist() == [1, 5]
+    assert table_of(stars, np.float32([[-9], [9]]))["prediction"].tolist() == [1, 5]
 
 
 @pytest.mark.parametrize("seed", range(4))

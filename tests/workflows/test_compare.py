@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 from torch_geometric.nn import GCN
+from toy_tables import graph_of, tables
 
 import scalenet
 from scalenet import InputError
@@ -102,8 +103,39 @@ def test_arms_train_as_fit_does(graph):
     runs = compare(graph, seeds=[3, 4], metric="macro_f1").runs
     for run in runs:
         model = scalenet.NodeClassifier(model="gcn", epochs=3, seed=run.seed, metric="macro_f1")
-        assert run.scores["macro_f1"] == model.fit(graph).scores_["macro_f1"]
+        assert (
+            run.scores["macro_f1"]
+            == model.set_params(test_share=0.2).fit(graph).scores_["macro_f1"]
+        )
     assert runs[0].scores != runs[1].scores
+
+
+def test_a_run_that_read_the_ids_is_not_reused_without_them():
+    edges, nodes = tables()
+    named = dict(zip(nodes["id"], nodes["topic"] + nodes["id"], strict=True))
+    edges, nodes = edges.replace(named), nodes.assign(id=nodes["id"].map(named))
+    leaky, clean = (
+        compare(graph_of(edges, nodes, id_text=it), models=["ridge"], seeds=[0])
+        for it in (True, False)
+    )
+    assert not clean.runs[0].reused
+    assert (
+        leaky.runs[0].data_hash
+        != clean.runs[0].data_hash
+        == clean.to_dict()["runs"][0]["data_hash"]
+    )
+    assert ["text of the ids all but gives" in " ".join(it.cautions) for it in (leaky, clean)] == [
+        True,
+        False,
+    ]
+
+
+def test_a_copy_of_the_label_is_pointed_out_by_compare_and_inspect():
+    edges, nodes = tables()
+    graph = graph_of(edges, nodes.assign(copy=nodes["topic"]))
+    found = scalenet.inspect(graph)
+    for lines in (compare(graph).cautions, found.cautions, scalenet.make_report(found).cautions):
+        assert sum("'copy' all but gives the label away" in line for line in lines) == 1
 
 
 def test_only_runs_with_the_same_settings_and_data_are_reused(graph):

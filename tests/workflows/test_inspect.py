@@ -80,3 +80,11 @@ def test_table_iii_of_the_paper(name, table_iii):
     scales = scalenet.inspect(scalenet.load_dataset(name), all_labels=True).scales
     counts = scales.loc[["A", "At"], ["agree", "disagree", "no_neighbours"]]
     assert counts.to_numpy().tolist() == table_iii
+
+
+def test_with_a_rare_class_scales_are_told_apart_by_average_precision():
+    graph = scalenet.generate_graph(3000, n_classes=12, n_features=12, signal=["A"], noise=0.1)
+    found = scalenet.inspect(replace(graph, labels=pd.Categorical(graph.labels.codes == 0)))
+    scores = found.scales[found.metric]
+    assert found.metric == "average_precision"
+    assert scores["A"] > 0.5 > 0.25 > scores["At"]

@@ -34,9 +34,15 @@ class Estimator(Keywords):
     """Every setting of the model, as used."""
     scores_: dict[str, Any] | None
     """Scores on test labels that no choice had seen; None if there were none."""
+    held_out_: str
+    """How those labels were held out and why, in a sentence."""
+    split_by_: str
+    """`random`, `time`, `community` or `group`."""
+    folds_: int
+    """How many fits the scores come from: more than one if they were cross-validated."""
     epochs_: int
     label_counts_: dict[str, int]
-    """How many `train`, `val` and `test` labels lie behind the scores."""
+    """How many `train`, `val` and `test` labels there were. Under cross-validation, all are tested."""
     refitted_: bool
     """Whether the model was refitted on every label, after the scores were taken."""
     notes_: list[str]

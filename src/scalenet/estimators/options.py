@@ -19,6 +19,8 @@ class Keywords:
     split_index: int | None = None
     val_share: float | None = None
     test_share: float | None = None
+    split_by: str | None = None
+    refit: bool | None = None
     class_weight: float | None = None
     device: str | None = None
     epochs: int | None = None

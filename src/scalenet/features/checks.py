@@ -8,7 +8,7 @@ from scalenet.features.codes import Category, Date, Number, holds_tokens
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.features.sources import id_stems
 from scalenet.features.vectors import with_places
-from scalenet.graph import Graph, Indices, as_text
+from scalenet.graph import Graph, Indices, as_text, rows_of
 from scalenet.graph_set import Data, GraphSet, nodes_of
 
 _LEAST_ROWS = 20
@@ -60,7 +60,7 @@ def giveaway_notes(data: Data, rows: Indices, encoder: FeatureEncoder, ids: bool
                 "The text of the ids all but gives the label away. If it will not do so for the "
                 "nodes to predict, leave it out with --no-id-text."
             )
-    columns = with_places(nodes_of(data).columns.iloc[nodes], encoder.codes)
+    columns = with_places(rows_of(nodes_of(data).columns, nodes), encoder.codes)
     for name, cells in columns.items():
         if (code := encoder.codes.get(name)) is None:
             continue

@@ -224,7 +224,7 @@ def _commonest(counts: pd.Series, least: int, most: int) -> list[str]:
 
 
 def _counts(items: pd.Series, known: list[str], n_rows: int) -> csr_array:
-    places = positions_in(pd.Index(known, dtype="str"), items)
+    places = positions_in(pd.Index(known, dtype="str"), items, any_case=True)
     found = places >= 0
     entries = np.ones(found.sum(), np.float32), (items.index[found], places[found])
     return csr_array(entries, shape=(n_rows, len(known)))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from scalenet.events import Log, among_nodes
-from scalenet.graph import Indices, as_key
+from scalenet.graph import Indices, as_text, positions_in
 from scalenet.io.values import distinct_cells, parse_numbers
 
 
@@ -53,7 +53,9 @@ def letter_name(text: str) -> str:
 def _chosen(log: Log, name: str) -> NDArray[np.bool_] | bool:
     def holding(column: str, value: str) -> NDArray[Any]:
         codes, distinct = distinct_cells(log.columns[column])
-        found = as_key(distinct).map(letter_name) == as_key([value])[0]
+        names = as_text(distinct).map(letter_name)
+        found = positions_in([value], names) == 0
+        found = found if found.any() else positions_in([value], names, any_case=True) == 0
         return np.asarray(np.append(found, False)[codes])
 
     if log.kind and (found := holding(log.kind, name)).any():

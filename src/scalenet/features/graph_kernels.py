@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist
 
-from scalenet.features.hashing import row_fingerprints
 from scalenet.features.patterns import Bags, near_pairs, pair_bags, refine, subtree_bags
 from scalenet.graph import Features, Indices
 from scalenet.graph_set import owners_of
+from scalenet.hashing import row_fingerprints
 
 _SUBTREE_DEPTHS = {"subtrees of depth 2": 2, "subtrees of depth 4": 4}
 _PAIR_DEPTHS = {"pairs of depth-1 subtrees": 1, "pairs of depth-2 subtrees": 2}

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array, triu
 
-from scalenet.features.hashing import Hashes, fingerprint, sum_by_row
 from scalenet.graph import Indices
 from scalenet.graph_set import offsets_of, owners_of
+from scalenet.hashing import Hashes, fingerprint, sum_by_row
 
 # A pattern in more than this share of the graphs is cheaper in a dense product.
 _COMMON = 1 / 30

@@ -1,17 +1,17 @@
 """What answers that take no model would score on the test rows."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from scalenet.fitting.scoring import Scored
 from scalenet.fitting.split_fit import SplitFit
 from scalenet.graph import Graph
 from scalenet.scales.chain import pattern
 from scalenet.settings.task import Metric
 from scalenet.tasks.classes import Classes
-from scalenet.tasks.metrics import margin
 from scalenet.tasks.number import Number
-from scalenet.tasks.target import Raw, Target
+from scalenet.tasks.target import Answers, Target
 
 
 class Baseline(NamedTuple):
@@ -23,36 +23,35 @@ class Baseline(NamedTuple):
     """Half the width of a 95% interval of the lead."""
 
 
-def baselines(fit: SplitFit) -> list[Baseline]:
+def baselines(scored: Scored, metric: Metric) -> list[Baseline]:
     """The same answer for all; and for nodes, the mean of the labels next to each, either way."""
-    target: Target = fit.test_target
+    target = scored.target
     constant, nearby = "always answering the labels' frequencies", "the neighbours' mean label"
     if isinstance(target, Classes):
-        target = Classes(target.values, target.frequencies)
         constant = f"always answering “{target.names[target.prior.argmax()][:40]}”"
         nearby = "a vote of the neighbours' labels"
     elif isinstance(target, Number):
         constant = "always answering the mean"
-        target = Number(fit.known.y.mean(), fit.known.y.std())
-    guesses = {constant: np.tile(target.prior, (len(fit.test), 1))}
-    if isinstance(fit.data, Graph) and fit.data.n_edges:
-        edges, known, test = pattern(fit.data.adjacency), fit.known.rows, fit.test.rows
-        links = edges[test][:, known] + edges[known][:, test].T
-        sums = links @ target.dense(fit.known.y) + target.prior / 2  # The prior breaks ties.
-        guesses[nearby] = sums / (links.sum(axis=1)[:, None] + 0.5)
-    metric = target.default_metric
-    return [
-        Baseline(name, target.score(metric, raw, fit.test.y), *lead_over(fit, metric, target, raw))
-        for name, raw in guesses.items()
-    ]
+    names = [constant, *[nearby] * bool(isinstance(scored.data, Graph) and scored.data.n_edges)]
+    found = []
+    for name in names:
+        answers = [_guess(fit, votes=name == nearby) for fit in scored.fits]
+        score = target.measure(metric, scored.pooled(answers), scored.test.y)
+        found.append(Baseline(name, score, *scored.lead_over(metric, answers)))
+    return found
 
 
-def lead_over(fit: SplitFit, metric: Metric, target: Target, raw: Raw) -> tuple[float, float]:
-    """The model's test score less that of other outputs, and its 95% margin."""
-
-    def lead(rows: Any) -> float:
-        y = fit.test.y[rows]
-        ours = fit.test_target.score(metric, fit.test_raw[rows], y)
-        return ours - target.score(metric, raw[rows], y)
-
-    return float(np.nan_to_num(lead(slice(None)))), margin(lead, len(raw))
+def _guess(fit: SplitFit, *, votes: bool) -> Answers:
+    target: Target = fit.target
+    known, test = fit.view.known, fit.test
+    if isinstance(target, Classes):
+        target = Classes(target.values, target.frequencies)
+    elif isinstance(target, Number):
+        target = Number(known.y.mean(), known.y.std())
+    means = np.tile(target.prior, (len(test), 1))
+    if votes:
+        edges, near = pattern(fit.view.adjacency), ~fit.view.hold_out.is_far(test)[:, None]
+        links = edges[test][:, known.rows] + edges[known.rows][:, test].T
+        sums = near * (links @ target.dense(known.y)) + means / 2  # The prior breaks ties.
+        means = sums / (near * links.sum(axis=1)[:, None] + 0.5)
+    return target.answers(target.link(means) if target.exclusive else means)

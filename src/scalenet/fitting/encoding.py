@@ -10,10 +10,9 @@ from scipy.sparse import csr_array
 from scalenet.as_of import AsOf
 from scalenet.features.edge_kinds import EdgeKinds, letter_name
 from scalenet.features.encoder import FeatureEncoder
-from scalenet.features.hashing import text_fingerprints
-from scalenet.fitting.holding_out import clock_of
 from scalenet.graph import Indices, Split, as_text
 from scalenet.graph_set import Data, GraphSet
+from scalenet.hashing import text_fingerprints
 from scalenet.tasks.target import Examples, Target
 from scalenet.view import View
 
@@ -61,7 +60,7 @@ def view_of(data: Data, encoder: FeatureEncoder, target: Target) -> View:
         target.examples(pd.Categorical([])),
         kinds=EdgeKinds(graph.logs, graph.n_nodes, tuple(map(letter_name, letters))),
         aggregates=tuple(it.brief for it in encoder.statistics),
-        clock=clock_of(data),
+        cutoffs=data.times if isinstance(data, AsOf) else None,
     )
     if isinstance(data, GraphSet):
         return replace(view, offsets=data.offsets)

@@ -13,8 +13,7 @@ from scipy.sparse import csr_array
 
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.features.vectors import with_places
-from scalenet.fitting.baselines import lead_over
-from scalenet.fitting.split_fit import SplitFit
+from scalenet.fitting.scoring import Scored
 from scalenet.graph_set import Data, nodes_of
 from scalenet.run import Run
 from scalenet.scales.expression import Word, is_backward, kind_of, parse
@@ -54,12 +53,17 @@ def affordable(data: Data) -> int:
     return int(min(MOST_REMOVALS, _BUDGET // size))
 
 
-def measure(fit: SplitFit, metric: Metric, most: int, run: Run) -> list[Removal]:
+def measure(scored: Scored, metric: Metric, most: int, run: Run) -> list[Removal]:
     """Up to `most` removals, the broadest first."""
     if not most:
         return []
-    view = fit.view.with_labels(fit.known, fit.target)
-    features = "the degrees that stand in for features" if fit.encoder.structure else "the features"
+    fit, encoder = scored.last, scored.last.problem.encoder
+    view = fit.view
+    features = "the degrees that stand in for features" if encoder.structure else "the features"
+    # The features of a set or at cutoffs may lie elsewhere in another fold's encoder.
+    alike = [it for it in scored.fits if _same_layout(it.problem.encoder, encoder)]
+    scored = scored if len(alike) == len(scored.fits) else Scored.of(alike)
+    inputs = [it.model.inputs() for it in scored.fits]
     if view.has_cutoffs:
         features = "the columns and the aggregates of edges"
     cuts: list[_Cut] = [("input", features, {"columns": [slice(None)]})]
@@ -67,21 +71,24 @@ def measure(fit: SplitFit, metric: Metric, most: int, run: Run) -> list[Removal]
         aggregates = [slice(-len(view.aggregates), None)] if view.aggregates else []
         cuts[0][2]["columns"] = [slice(-len(view.aggregates) or None)]
         cuts.append(("input", "the edges", {"edges": True, "columns": aggregates}))
-    if fit.model.inputs().id_text:
+    if any(it.id_text for it in inputs):
         cuts.append(("input", "the ids", {"ids": True}))
-    words = {word for it in fit.model.inputs().scales for word in parse(it).words if word}
-    cuts += _edge_cuts(view, fit.encoder, words, room=most - len(cuts))
+    words = {word for it in inputs for scale in it.scales for word in parse(scale).words if word}
+    cuts += _edge_cuts(view, encoder, words, room=most - len(cuts))
     most += most // 2 * bool(view.aggregates)
     cuts += _scale_cuts(view, words)
-    cuts += _column_cuts(view, fit.encoder, room=most - len(cuts))
+    cuts += _column_cuts(view, encoder, room=most - len(cuts))
     removals, losses = [], {}
     for done, (kind, name, taken) in enumerate(cuts[:most]):
         run.progress("Removing inputs", done, most)
         if (key := repr(taken)) not in losses:  # A direction with only one scale is that scale.
-            raw = fit.model.predict(view.without(**taken), fit.test.rows)
-            losses[key] = lead_over(fit, metric, fit.test_target, raw)
+            losses[key] = scored.lead_over(metric, [it.answers(**taken) for it in scored.fits])
         removals.append(Removal(kind, name, *losses[key]))
     return removals
+
+
+def _same_layout(a: FeatureEncoder, b: FeatureEncoder) -> bool:
+    return a.positions == b.positions and a.statistics == b.statistics
 
 
 def _scale_cuts(view: View, words: set[Word]) -> Iterator[_Cut]:

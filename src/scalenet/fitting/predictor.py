@@ -1,8 +1,7 @@
 """A fitted model with all that it takes to apply it to a user's data, and to save it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,8 +12,11 @@ from scalenet.errors import InputError
 from scalenet.features.checks import giveaway_notes, no_evidence
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.encoding import data_hash, examples_of, in_id_order, knowing, view_of
+from scalenet.fitting.expectations import Expectations, check_reading
+from scalenet.fitting.holding_out import Conditions, given_split
+from scalenet.fitting.procedure import Learnt
 from scalenet.fitting.recognition import Memory
-from scalenet.fitting.split_fit import Problem, SplitFit, choose_split, fit_split
+from scalenet.fitting.scoring import Scored
 from scalenet.graph import Graph, Indices, Split, as_text, united, without
 from scalenet.graph_set import Data, GraphSet
 from scalenet.io.cutoffs import every_node_at, moment_of, until
@@ -25,12 +27,14 @@ from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.graph_models import GraphSettings
 from scalenet.settings.models import Settings
 from scalenet.state import State
-from scalenet.tasks.splits import TARGETS
-from scalenet.tasks.target import Examples, Target
-from scalenet.train.loop import with_gradients
+from scalenet.tasks.classes import Classes
+from scalenet.tasks.splits import TARGETS, stratified_folds
+from scalenet.tasks.target import Examples, Target, concatenate
+from scalenet.train.loop import History, with_gradients
 from scalenet.view import View
 
 _FAR_FEWER_LABELS = 0.4
+_FOLDS_TO_SCORE = 10
 
 
 class Predictions(NamedTuple):
@@ -50,6 +54,9 @@ class Facts:
     notes: list[str]
     reading: dict[str, Any]
     data_hash: str
+    held_out: str = ""
+    split_by: str = "random"
+    folds: int = 1
 
 
 class _Prepared(NamedTuple):
@@ -73,11 +80,13 @@ class Predictor:
     target: Target
     model: Model
     memory: Memory
+    expectations: Expectations
     facts: Facts
-    scored: SplitFit | None = None
-    """The fit before any refit. It refers to the user's data, so it is never saved."""
+    scored: Scored | None = None
+    """The fits before any refit. They refer to the user's data, so they are never saved."""
     cautions: Sequence[str] = ()
     """Reasons to doubt its scores."""
+    history: History | None = None
 
     @classmethod
     @with_gradients()
@@ -85,23 +94,40 @@ class Predictor:
         """Learn on the data's split. If it has none: draw one, score, then use every label."""
         evaluation = EvaluationSettings.parse(**EvaluationSettings.among(options))
         data, _ = in_id_order(given)
-        split = choose_split(data, settings.seed, evaluation)
-        problem = Problem.of(data, split)
-        fit = fit_split(problem, settings, evaluation.val_share, run, make_model)
-        view, train, val, test = problem.view, problem.view.known, problem.val, split.test
-        counts = {"train": len(train), "val": len(val), "test": len(fit.test)}
-        cautions = giveaway_notes(data, (train + val).rows, fit.encoder, fit.model.inputs().id_text)
-        model, view, epochs = fit.model, view.with_labels(fit.known), fit.fitted.epochs
-        if refitted := not data.splits and len(val) + len(test) > 0:
-            train, val, test = examples_of(data, fit.target), val[:0], test[:0]
-            if isinstance(data, AsOf) and data.horizon is not None:
-                view = view_of(data.knowing(train.rows), fit.encoder, view.target)
-            model, view = copy(model), view.with_labels(train)
-            model.refit(view.until(train.rows), run)
-        notes, digest = [*fit.encoder.notes, *cautions, *fit.notes], data_hash(given, data, view)
-        facts = Facts(fit.scores, epochs, counts, refitted, notes, dict(data.reading), digest)
-        kept = fit.encoder, fit.target, model, Memory.of(view, train, val, test), facts
-        return cls(options, fit.settings, *kept, fit, cautions)
+        conditions = Conditions.of(data, evaluation, settings.seed)
+        learnt = Learnt.of(conditions, settings, run, make_model)
+        scored, fit, view, target = learnt.scored, learnt.chosen, learnt.view, learnt.target
+        encoder, train, val = fit.problem.encoder, fit.problem.view.known, fit.problem.val
+        cautions = giveaway_notes(data, (train + val).rows, encoder, fit.model.inputs().id_text)
+        roles = (
+            (view.known, val[:0], val.rows[:0])
+            if learnt.refitted
+            else (train, val, fit.problem.split.test)
+        )
+        if conditions.changes:  # The data is to be recognised as it was given.
+            view = replace(view, features=encoder.transform(knowing(data, view.known.rows)))
+        held_out = conditions.sentence(len(scored.fits))
+        rule = target.rule_notes(data.items[:-1]) if isinstance(target, Classes) else []
+        facts = Facts(
+            scores=scored.scores,
+            epochs=fit.fitted.epochs,
+            label_counts={"train": len(train), "val": len(val), "test": len(scored.test)},
+            refitted=learnt.refitted,
+            notes=[*encoder.notes, *cautions, *fit.notes, *rule, held_out, *scored.notes()],
+            reading=dict(data.reading),
+            data_hash=data_hash(given, data, view),
+            held_out=held_out,
+            split_by=conditions.way,
+            folds=len(scored.fits),
+        )
+        kept = (
+            encoder,
+            target,
+            learnt.model,
+            Memory.of(view, *roles),
+            Expectations.of(data, encoder),
+        )
+        return cls(options, fit.settings, *kept, facts, scored, cautions, fit.fitted.history)
 
     @property
     def items(self) -> str:
@@ -120,9 +146,10 @@ class Predictor:
             )
         parts = np.full(len(given.ids), None)
         parts[new.roles.train], parts[new.roles.val], parts[new.roles.test] = "train", "val", "test"
-        columns = self.target.table(raw, pd.array(parts[positions], dtype="str"))
+        answers = self.target.answers(raw)
+        columns = self.target.table(answers, pd.array(parts[positions], dtype="str"))
         notes = [*timing, *self._unread_labels(new), *self._caveats(new)]
-        notes += self.target.notes(raw, self.items)
+        notes += self.target.notes(answers, self.items)
         if isinstance(given, AsOf):
             columns = {"cutoff": given.cutoffs.array} | columns
         if isinstance(given, Graph):
@@ -147,10 +174,18 @@ class Predictor:
         rows = without(data.labelled(split.test if split else None), new.roles.train, new.roles.val)
         target = self.target.extended(data.labels[rows]) if data.labels is not None else self.target
         if len(scored := examples_of(data, target).among(rows)):
-            new = new._replace(view=new.view.with_labels(new.view.known.without(rows)))
-            raw = self.model.predict(new.view, scored.rows)
-            return target.score(metric, raw, scored.y), [*self._caveats(new)]
-        comparable = self.facts.scores and not split and len(data.labelled())
+            # Where `predict` would read the labels round a row, so does its score.
+            reads = self.model.inputs().labels and not split and self.facts.split_by != "time"
+            folds = stratified_folds(scored, target, _FOLDS_TO_SCORE if reads else 1, seed=0)
+            pieces, raws = [*filter(len, folds)], []
+            for piece in pieces:
+                view = new.view.with_labels(new.view.known.without(piece.rows))
+                raws.append(self.model.predict(view, piece.rows))
+            score = target.score(metric, np.concatenate(raws), concatenate(pieces).y)
+            return score, [*self._caveats(new._replace(view=view))]
+        comparable = (
+            self.facts.scores and (not split or self.options.get("refit")) and len(data.labelled())
+        )
         if comparable and data_hash(given, data, new.view) == self.facts.data_hash:
             return float((self.facts.scores or {})[metric]), []
         raise InputError(
@@ -165,6 +200,7 @@ class Predictor:
             "predictor": State(meta=about | {"settings": settings, "facts": asdict(self.facts)}),
             "target": State(meta=self.target.to_json()),
             "memory": State.of(self.memory, vars(self.memory)),
+            "expectations": State(meta=vars(self.expectations)),
             "encoder": self.encoder.state(),
             "model": self.model.state(),
         }
@@ -177,7 +213,8 @@ class Predictor:
         target, model = TARGETS[about["task"]](**parts["target"].meta), make_model(settings)
         model.restore(parts["model"])
         memory, facts = Memory(**parts["memory"].values()), Facts(**about["facts"])
-        return cls(about["options"], settings, encoder, target, model, memory, facts)
+        expected = Expectations(**parts.get("expectations", State()).meta)
+        return cls(about["options"], settings, encoder, target, model, memory, expected, facts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds what a model file does: neither the user's data nor a GPU's tensors."""
@@ -203,13 +240,19 @@ class Predictor:
         return every_node_at(known, time, shown), [note] * (when is None)  # type: ignore[arg-type]
 
     def _shown_rows(self, data: Data) -> Indices:
-        split = self._own_split(data)
-        return data.labelled(united(split.train, split.val) if split else None)
+        if not (split := self._own_split(data)):
+            return data.labelled()
+        learnt = self.memory.trained_on(data.keys) if isinstance(data, AsOf) else split.train
+        return data.labelled(
+            united(split.train, split.val, learnt if self.facts.refitted else split.train)
+        )
 
     def _prepare(self, unordered: Data) -> _Prepared:
         """Test labels are never inputs. A label that is given wins over a remembered one."""
         data, positions = in_id_order(unordered)
+        check_reading(data, self.facts.reading)
         view = view_of(knowing(data, self._shown_rows(data)), self.encoder, self.target)
+        self.expectations.check(data, self.encoder)
         given = examples_of(data, self.target)
         roles, remembered = self.memory.recall(view, given)
         split = self._own_split(data)
@@ -221,10 +264,7 @@ class Predictor:
         return _Prepared(data, positions, view, given, roles, len(recalled))
 
     def _own_split(self, data: Data) -> Split | None:
-        if not data.splits:
-            return None
-        index = self.options.get("split_index", 0) if len(data.splits) > 1 else 0
-        return choose_split(data, self.settings.seed, EvaluationSettings.parse(split_index=index))
+        return given_split(data, self.options.get("split_index", 0) if len(data.splits) > 1 else 0)
 
     def _unread_labels(self, new: _Prepared) -> Iterator[str]:
         if not self.model.inputs().labels and self.target.exclusive:

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from scalenet.features.hashing import Hashes, text_fingerprints
 from scalenet.features.patterns import refine
 from scalenet.graph import Indices, Split, as_key, as_text
+from scalenet.hashing import Hashes, text_fingerprints
 from scalenet.tasks.metrics import Array, agreement
 from scalenet.tasks.target import Examples
 from scalenet.view import View
@@ -67,6 +67,9 @@ class Memory:
             entries[:], remembered = -1, remembered[:0]
         roles = np.append(self.roles, [-1])[entries]
         return Split.from_masks(*(roles == role for role in range(3))), remembered
+
+    def trained_on(self, ids: pd.Index) -> Indices:
+        return np.flatnonzero(np.isin(text_fingerprints(ids), self.keys[self.roles == 0]))
 
     def _is_same(self, view: View, keys: Hashes, now: Examples, then: Examples) -> bool:
         """Equal ids may name other rows, as when two graphs are both numbered from 0.

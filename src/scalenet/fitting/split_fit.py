@@ -1,4 +1,4 @@
-"""One fit on a split, and its scores on the test labels, which nothing else reads."""
+"""One fit on a split, and its answers for the test rows, whose labels it does not read."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -7,61 +7,48 @@ from typing import Any, Self
 import numpy as np
 
 from scalenet.as_of import AsOf
-from scalenet.errors import InputError, listed, unknown_name
+from scalenet.errors import InputError, unknown_name
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.calibration import Calibrated, Make, fit_calibrated
 from scalenet.fitting.encoding import knowing, view_of
-from scalenet.fitting.holding_out import clock_of
+from scalenet.fitting.holding_out import Conditions
 from scalenet.fitting.outcomes import outcome_columns
 from scalenet.graph import Indices, Split, united
 from scalenet.graph_set import Data, GraphSet
-from scalenet.io.times import shown_time
 from scalenet.models.making import make_model
 from scalenet.models.subtree import MOST_GRAPHS
 from scalenet.run import Run
 from scalenet.scales.expression import kind_of, parse
-from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.graph_models import resolve_graph_settings
 from scalenet.settings.models import WITHOUT_EDGES, WITHOUT_EPOCHS, Settings
-from scalenet.settings.task import Metric, check_metric
+from scalenet.settings.task import check_metric
 from scalenet.tasks.classes import RANKING_METRICS, Classes
 from scalenet.tasks.splits import TARGETS, split_examples
-from scalenet.tasks.target import Examples, Raw, Target
+from scalenet.tasks.target import Answers, Examples, Target
 from scalenet.view import View
-
-_MOST_PERIODS = 8
-
-
-def choose_split(data: Data, seed: int, evaluation: EvaluationSettings) -> Split:
-    """One of the data's own splits; if it has none, a stratified draw from its labels."""
-    count = len(data.splits)
-    if evaluation.split_index >= max(count, 1):
-        has = f"its splits are 0 to {count - 1}" if count else "it has no stored splits"
-        raise InputError(f"The graph has no split {evaluation.split_index}: {has}.")
-    if count:
-        return data.splits[evaluation.split_index]
-    target = TARGETS[data.task].of(labels := data.check_labels())
-    shares = evaluation.val_share, evaluation.test_share
-    return split_examples(target.examples(labels), target, seed, *shares, clock_of(data))
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """A split as numbers. Nothing here but `data` depends on a test label."""
 
+    conditions: Conditions
+    split: Split
     data: Data
     encoder: FeatureEncoder
     view: View
     """With the training labels."""
     val: Examples
-    test: Indices
 
     @classmethod
-    def of(cls, data: Data, split: Split) -> Self:
+    def of(cls, conditions: Conditions, split: Split | None = None) -> Self:
+        data, split = conditions.data, split or conditions.split()
         labels, kind = data.check_labels(), TARGETS[data.task]
         known = data.labelled(united(split.train, split.val))
         kind.of(labels[split.train])  # Refuses a training part that can teach nothing.
-        target = kind.of(labels[known])
+        # A model that will learn from every label needs an output for every class.
+        every_class = data.task != "regression" and (not data.splits or conditions.evaluation.refit)
+        target = kind.of(labels if every_class else labels[known])
         train, val = map(target.examples(labels).among, (split.train, split.val))
         data, target = knowing(data, known), target.counted_on(train.y)
         encoder, view = _encoded(data, known, target)
@@ -72,7 +59,14 @@ class Problem:
                 "the nodes to predict are not seen to have it. To keep it, name it with --use."
                 for log, column in found
             )
-        return cls(data, encoder, view.with_labels(train), val, np.sort(data.labelled(split.test)))
+        view = replace(view, known=train, hold_out=conditions.hold_out)
+        return cls(conditions, split, data, encoder, view, val)
+
+    def test_view(self, known: Examples) -> View:
+        if (data := self.conditions.at_test(self.data, self.split)) is self.data:
+            return self.view.with_labels(known)
+        view = view_of(data, self.encoder, self.view.target)
+        return replace(view, known=known, hold_out=self.view.hold_out)
 
 
 def _encoded(
@@ -87,29 +81,24 @@ def _encoded(
 
 @dataclass(frozen=True, eq=False)
 class SplitFit(Calibrated):
-    data: Data
-    encoder: FeatureEncoder
+    problem: Problem
     view: View
-    """With the labels that were inputs when the test rows were predicted."""
-    test_target: Target
-    """It also reads the classes or labels that only the test rows have."""
-    test: Examples
-    test_raw: Raw
-    scores: dict[str, Any] | None
-    """None if no test row has a label."""
+    """As the test rows were predicted, with the labels that were then inputs."""
+    test: Indices
+    """Those that have a label."""
     notes: list[str]
 
-    @property
-    def known(self) -> Examples:
-        return self.view.known
+    def answers(self, **removed: Any) -> Answers:
+        """For the test rows. `removed` are the keywords of `View.without`."""
+        view = self.view.without(**removed) if removed else self.view
+        raw = self.model.predict(view, self.test) if len(self.test) else self.fitted.raw[:0]
+        return self.target.answers(raw)
 
 
-def fit_split(
-    problem: Problem, settings: Settings, val_share: float, run: Run, make: Make = make_model
-) -> SplitFit:
+def fit_split(problem: Problem, settings: Settings, run: Run, make: Make = make_model) -> SplitFit:
     """What `fit` and a study's run share, for nodes and graphs and for every target.
 
-    Without validation labels, `val_share` of the training labels stand in until a refit.
+    Without validation labels, a share of the training labels stands in until a refit.
     """
     data, val = problem.data, problem.val
     view = problem.view.until(united(problem.view.known.rows, val.rows))
@@ -117,23 +106,19 @@ def fit_split(
     _check_paths(settings, view)
     stands_in = not len(val) and make(settings).needs_validation
     if stands_in:
+        share = problem.conditions.evaluation.val_share
         val = train.among(
-            split_examples(train, view.target, settings.seed, val_share, 0, view.clock).val
+            split_examples(train, view.target, settings.seed, share, 0, view.hold_out).val
         )
     selecting = view.with_labels(train.without(val.rows))
     best = fit_calibrated(make, settings, selecting, val, run)
     model, used, fitted, target = best.model, best.settings, best.fitted, best.target
 
     notes = [*fitted.notes]
-    if view.clock and not (view.has_cutoffs or data.splits) and view.clock.is_forward(train, val):
-        notes.append(
-            "The nodes with the latest first events were held out, as new nodes will be later."
-        )
     if used.class_weight != settings.class_weight:
         notes.append(
             f"Weighting rare classes (--class-weight {used.class_weight:g}) did best in validation."
         )
-    notes += target.rule_notes(data.items[:-1]) if isinstance(target, Classes) else []
     if not len(fitted.held):
         notes.append("Too few labels for validation: the predictions are not calibrated.")
     if stands_in and len(val):
@@ -142,50 +127,9 @@ def fit_split(
             f"With no validation labels, {len(val):,} training labels were set aside to select "
             "hyperparameters, and the model was then refitted with them."
         )
-
-    known = train + problem.val if used.learn_from_val else train
-    test_target = target.extended(labels := data.check_labels()[problem.test])
-    test = test_target.examples(labels)
-    test, scores = replace(test, rows=problem.test[test.rows]), None
-    raw = np.empty((0, target.width), np.float32)
-    if len(test):
-        raw = model.predict(problem.view.with_labels(known), test.rows)
-        scores = test_target.scores(raw, test.y)
-        if isinstance(data, AsOf):
-            scores["periods"] = _by_period(data, test, raw, test_target, used.metric)
-        notes += target.notes(raw, f"test {data.items}")
-        if unscored := [it for it in getattr(target, "names", ()) if it not in scores["support"]]:
-            what = "Classes" if target.exclusive else "Labels"
-            why = "that the split leaves unscored" if data.splits else "too small to be scored"
-            notes.append(f"{what} {why}, with no test {data.items}: {listed(unscored)}.")
-    tested = test_target, test, raw, scores
-    return SplitFit(
-        model,
-        used,
-        fitted,
-        target,
-        data,
-        problem.encoder,
-        problem.view.with_labels(known),
-        *tested,
-        notes,
-    )
-
-
-def _by_period(
-    data: AsOf, test: Examples, raw: Raw, target: Target, metric: Metric
-) -> list[dict[str, Any]]:
-    """Each cutoff, or runs of them if there are many."""
-    cutoffs, places = np.unique(data.times[test.rows], return_inverse=True)
-    periods = []
-    for run in np.array_split(np.arange(len(cutoffs)), min(len(cutoffs), _MOST_PERIODS)):
-        rows = np.flatnonzero(np.isin(places, run))
-        first, last = (shown_time(cutoffs[k], data.calendar) for k in run[[0, -1]])
-        metrics = dict.fromkeys([metric, *["roc_auc"] * (target.exclusive and target.width == 2)])
-        found = {it: target.score(it, raw[rows], test.y[rows]) for it in metrics}  # type: ignore[arg-type]
-        scores = {it: None if np.isnan(score) else float(score) for it, score in found.items()}
-        periods.append({"from": first, "to": last, "n": len(rows), **scores})
-    return periods
+    tested = problem.test_view(train + problem.val if used.learn_from_val else train)
+    test = np.sort(data.labelled(problem.split.test))
+    return SplitFit(model, used, fitted, target, problem, tested, test, notes)
 
 
 def _settled(settings: Settings, data: Data, target: Target) -> Settings:

@@ -47,6 +47,7 @@ def assemble(edges: Edges, tables: Mapping[str, Nodes], settings: ReadSettings) 
         else edges.kinds.take(origins, allow_fill=True, fill_value=edges.kinds.categories[0]),
         dated=None if edges.dated is None else np.append(edges.dated, [np.nan])[origins],
         schema=edges.schema,
+        end_names=edges.end_names,
     )
     if not tables or settings.bipartite is False:
         return graph

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from scalenet.errors import InputError, listed
-from scalenet.graph import Graph, as_key, as_text
+from scalenet.graph import Graph, as_key, as_text, rows_of
 from scalenet.io.cutoffs import at_cutoffs
 from scalenet.io.header import name_key
 from scalenet.io.labels import read_labels
@@ -66,6 +66,10 @@ def describe_nodes(
         rows = {key: it[at.nodes] for key, it in rows.items()} | {
             id(labelled): np.arange(at.n_nodes)
         }
+    if own:
+        spare = rows_of(own.table.frame[_spare(own.table, label, cutoff, *masks)], rows[id(own)])
+        others = graph.aside.drop(columns=spare.columns, errors="ignore")
+        graph = replace(graph, aside=pd.concat([spare, others], axis=1))
     if label:
         column = read_labels(labelled.table.frame[label], settings, lenient)
         graph = replace(
@@ -74,7 +78,7 @@ def describe_nodes(
             notes=(*graph.notes, *column.notes),
             reading={**graph.reading, **column.reading},
         )
-    if split and not lenient:
+    if split:
         parts = read_split(splitting.table, split, rows[id(splitting)], graph.labels)
         graph = replace(graph, splits=(parts,))
     # A place such as `last` would mean another column in a table that lacks the label.
@@ -107,11 +111,11 @@ def with_columns(
 
     used = None if settings.use is None else [*map(find, settings.use)]
     ignored = {*map(find, settings.ignore)}
-    left_out = {*table.taken, *(it and table.find(it) for it in roles), *ignored}
+    taken = {*table.taken, *(it and table.find(it) for it in roles)}
     wanted = table.frame.columns if used is None else dict.fromkeys(filter(None, used))
-    columns = table.frame[[name for name in wanted if name not in left_out]].reset_index(drop=True)
-    if not np.array_equal(rows, np.arange(len(columns))):
-        columns = columns.reindex(rows).reset_index(drop=True)
+    names = [name for name in wanted if name not in taken and name not in ignored]
+    columns = rows_of(table.frame[names], rows)
+    aside = rows_of(table.frame.drop(columns=[*taken, *names], errors="ignore"), rows)
     resolved: dict[str, object] = {}
     if used and any(used):
         resolved["use"] = [it or name for it, name in zip(used, settings.use or (), strict=True)]
@@ -128,6 +132,7 @@ def with_columns(
         graph,
         columns=with_arrow_lists(columns),
         dated=dated,
+        aside=aside,
         notes=(*graph.notes, *notes),
         reading={**graph.reading, **resolved},
     )

@@ -48,6 +48,7 @@ class Edges:
     dated: Times | None = None
     reading: Mapping[str, Any] = field(default_factory=dict)
     schema: str | None = None
+    end_names: tuple[str, str] | None = None
     column_names: tuple[str, ...] = ()
     """Those of every table but the labelled nodes', which `use` and `ignore` may name."""
 
@@ -77,7 +78,7 @@ def read_edges(
     if weight in (source, target):
         raise InputError(f"The weight column {weight!r} cannot also be the source or the target.")
     weights = None if weight is None else _weights(table, weight)
-    edges = Edges(ids, ends, weights, tuple(notes))
+    edges = Edges(ids, ends, weights, tuple(notes), end_names=(source, target))
     if are_two_kinds(names := (source, target), ids, ends, settings):
         ids, ends, kinds = apart(names, ids, ends, node_ids, settings.node_kind)
         reading = {"bipartite": True, "node_kind": kinds.categories[0]}

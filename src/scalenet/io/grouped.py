@@ -8,7 +8,7 @@ import pandas as pd
 
 from scalenet.errors import InputError
 from scalenet.events import IN, OUT
-from scalenet.graph import Graph, Indices, as_key, as_text
+from scalenet.graph import Graph, Indices, as_key, as_text, rows_of
 from scalenet.graph_set import GraphSet, offsets_of
 from scalenet.io.assembly import adjacency_and_logs
 from scalenet.io.describe import with_columns
@@ -78,7 +78,14 @@ def read_grouped(
     edges = replace(edges, ends=(positions[0], positions[1]), logs=logs)
     adjacency, logs, notes = adjacency_and_logs(edges, None, len(node_ids), settings)
     columns = pd.DataFrame(index=pd.RangeIndex(len(node_ids)))
-    union = Graph(adjacency, node_ids, columns, notes=(*edges.notes, *notes), logs=logs)
+    union = Graph(
+        adjacency,
+        node_ids,
+        columns,
+        notes=(*edges.notes, *notes),
+        logs=logs,
+        end_names=edges.end_names,
+    )
     if nodes is not None:
         ignored = tuple(name for name in settings.ignore if name not in not_features)
         own = settings.model_copy(update={"ignore": ignored})
@@ -88,6 +95,13 @@ def read_grouped(
     by_priority = [(tables[r], owners[r]) for r in ("graphs", "nodes", "edges") if r in owners]
     if "graphs" in owners:
         graphs = _noting_strangers(graphs, tables["graphs"], owners["graphs"])
+        keys = as_key(owners["graphs"])
+        firsts = tables["graphs"].frame[~keys.duplicated()]
+        aside = rows_of(
+            _without(replace(tables["graphs"], frame=firsts), *not_features).frame,
+            keys.unique().get_indexer(as_key(ids)),
+        )
+        graphs = replace(graphs, aside=aside)
     return _labelled(graphs, by_priority, settings, lenient)
 
 
@@ -174,12 +188,15 @@ def _labelled(
         found = keys[rows].get_indexer(as_key(graphs.ids))
         return replace(table, frame=table.frame.iloc[rows]), name, found
 
-    if settings.label and (not lenient or any(t.find(settings.label) for t, _ in tables)):
+    def has(name: str) -> bool:
+        return not lenient or any(table.find(name) for table, _ in tables)
+
+    if settings.label and has(settings.label):
         table, name, rows = by_graph(settings.label)
         column = read_labels(table.frame[name], settings, lenient)
         labels, notes = column.labels.take(rows, allow_fill=True), (*graphs.notes, *column.notes)
         graphs = replace(graphs, labels=labels, notes=notes, reading=column.reading)
-    if settings.split_column and not lenient:
+    if settings.split_column and has(settings.split_column):
         split = read_split(*by_graph(settings.split_column), graphs.labels)
         graphs = replace(graphs, splits=(split,))
     return graphs

@@ -23,6 +23,7 @@ _STEPS = re.compile(rf"{_PLAIN}|(time )?step|timestep|tick|day|week|month|year|p
 _OF_A_PARTY = re.compile(r"open|join|regist|sign ?up|signed|since|first seen")
 _START = rf"({_OF_A_PARTY.pattern}|creat|post|sent|start|event)\w*( at| on)?"
 _OF_A_ROW = re.compile(rf"({_PLAIN})|((date|account|user|customer|member) )?{_START}( ({_PLAIN}))?")
+_OF_A_WORK = re.compile(r"year|(pub|publi[cs]\w+|released?)( year| date| at| on)?")
 _TIMELIKE = re.compile(rf".*\b({_PLAIN}|at|when|unix\w*|epoch)\b.*")
 _NOT_OF_A_ROW = re.compile(r"birth|\bdob\b|\bborn\b|expir|\bdue\b|\bvalid")
 _OF_A_CHANGE = re.compile(r"\b(last|latest|updat|modif|edit|clos|cancel|churn|delet|end(ed)?\b)")
@@ -97,6 +98,22 @@ def are_epochs(cells: pd.Series) -> bool:
         return False
     values = parse_numbers(some).values if len(some := _tasted(cells)) else np.zeros(0)
     return bool(np.isfinite(values).any()) and _from_numbers(values).calendar
+
+
+def holds_dates(cells: pd.Series) -> bool:
+    some = _tasted(cells)
+    if not len(some) or not (cells.dtype.kind == "M" or parse_numbers(some).unreadable.any()):
+        return are_epochs(cells)
+    return bool(2 * np.isfinite(parse_times(some).times).sum() > len(some))
+
+
+def dates_a_row(cells: pd.Series) -> bool:
+    """Whether it says when a node came: as `created_at` or `year` does, and a birthday does not."""
+    words = name_words(str(cells.name))
+    if not (_OF_A_ROW.fullmatch(words) or _OF_A_WORK.fullmatch(words)) or not len(_tasted(cells)):
+        return False
+    moments = parse_times(cells)
+    return not moments.ambiguous and (moments.calendar or bool(_OF_A_WORK.fullmatch(words)))
 
 
 def _from_numbers(values: np.ndarray) -> Moments:

@@ -80,6 +80,14 @@ def _with_decimal_mark(words: pd.Series, mark: str) -> np.ndarray:
     return np.asarray(numbers.to_numpy(zero_copy_only=False))
 
 
+def are_filled(cells: pd.Series) -> np.ndarray:
+    """Which cells hold more than nothing, or a word for nothing."""
+    if cells.dtype.kind in "iufbMm" or isinstance(cells.dtype, pd.ArrowDtype):
+        return np.asarray(cells.notna())
+    codes, words = _distinct_words(cells)
+    return np.asarray(~words.str.lower().isin(GAP_WORDS).to_numpy()[codes] & cells.notna())
+
+
 def are_gaps(words: pd.Series) -> bool:
     """Whether cells that are no numbers are one or two words, as for "refused", in any language."""
     distinct = as_text(words).unique()

@@ -38,6 +38,8 @@ class NodeNetwork(NeuralModel):
     network: Network
     batch_size: int
     """As `fit` chose it: 0 for the whole graph."""
+    draws_by_id = True
+    """Whether random edge weights go by the nodes' ids. In files of format 1, by position."""
 
     def predict(self, view: View, rows: Indices) -> Raw:
         return self._outputs(view, rows, self.network.logits)
@@ -46,11 +48,12 @@ class NodeNetwork(NeuralModel):
         return self._outputs(view, view.rows, self.network.embeddings)
 
     def state(self) -> State:
-        return super().state().adding(batch_size=self.batch_size)
+        return super().state().adding(batch_size=self.batch_size, draws_by_id=self.draws_by_id)
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self.batch_size = state.meta["batch_size"]
+        self.draws_by_id = state.meta.get("draws_by_id", False)
 
     def build(self, n_features: int, n_outputs: int) -> Network:
         settings, entry = self.settings, self.settings.entry
@@ -118,8 +121,9 @@ class NodeNetwork(NeuralModel):
 
     @torch.no_grad()
     def _outputs(self, view: View, rows: Indices, output: Callable[[Tensor, Flow], Tensor]) -> Raw:
-        network = self.network
-        chains = network.matrices(view.scales)
+        network, scales = self.network, view.scales
+        scales.ids = scales.ids if self.draws_by_id else None
+        chains = network.matrices(scales)
         if len(view.ids) < MANY_NODES and not self.batch_size:
             (flow,) = route(network, chains, view, training=False).flows(Request(rows))
             return as_raw(output(network.stem(flow), flow))

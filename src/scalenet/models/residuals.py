@@ -61,7 +61,8 @@ class Residuals(Model):
     def _means(view: View, scales: list[str], rows: Indices, on_known: Raw) -> Raw:
         errors = (view.target.dense(view.known.y) - on_known)[:, 0]
         erring = view.with_labels(Examples(view.known.rows, errors), Number())
-        return np.hstack([label_means(erring, scale, rows) for scale in scales])
+        means = np.hstack([label_means(erring, scale, rows) for scale in scales])
+        return np.asarray(means * ~view.hold_out.is_far(rows)[:, None])
 
 
 def base_of(model: Model) -> Model:

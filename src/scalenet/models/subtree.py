@@ -62,7 +62,7 @@ class SubtreeKernel(Model):
         shares = _stack(left_out, truth, importance)
         weighted = shares[:, None, None] * duals
         self._duals = weighted.reshape(-1, len(_PENALTIES), *truth.shape).sum(axis=1)
-        raw, metric = _as_raw(np.tensordot(shares, left_out, axes=1), target), target.default_metric
+        raw, metric = _as_raw(np.tensordot(shares, left_out, axes=1), target), target.telling_metric
         by_kernel = shares.reshape(-1, len(_PENALTIES)).sum(axis=1) / (shares.sum() or 1)
         used = (f"{name} {share:.0%}" for name, share in zip(kernels.names, by_kernel, strict=True))
         notes = (

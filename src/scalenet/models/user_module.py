@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from scalenet.errors import InputError
 from scalenet.graph import Indices
+from scalenet.models.base import Inputs
 from scalenet.models.neural import NeuralModel, Trained, as_raw
 from scalenet.run import Run
 from scalenet.settings.models import Settings
@@ -23,6 +24,9 @@ class NodeModule(NeuralModel):
     def predict(self, view: View, rows: Indices) -> Raw:
         graph = _WholeGraph(self.network, view, view.known[:0], self.settings)
         return as_raw(graph.evaluate())[rows]
+
+    def inputs(self) -> Inputs:
+        return Inputs()
 
     def build(self, n_features: int, n_outputs: int) -> nn.Module:
         assert self._module is not None

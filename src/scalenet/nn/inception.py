@@ -35,7 +35,10 @@ class InceptionConv(LinearConv):
         self.scales = ()
 
     def matrices(self, scales: Scales) -> list[Chain]:
-        graph, name = Proximities(scales.adjacency, self.settings), self.settings.model
+        graph, name = (
+            Proximities(scales.adjacency, self.settings, ids=scales.ids),
+            self.settings.model,
+        )
         weights = next(it for start, it in _WEIGHTS.items() if name.startswith(start))
         union, teleport = name.startswith("1igu"), self.settings.teleport
         return [

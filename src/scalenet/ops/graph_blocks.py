@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from scalenet.features.hashing import Hashes, fingerprint, row_fingerprints
 from scalenet.graph import Features, Indices
 from scalenet.graph_set import offsets_of, owners_of, spans, take_blocks
+from scalenet.hashing import Hashes, fingerprint, row_fingerprints
 
 # Terms that cancel leave rounding error, whose sign would decide a ReLU's gradient.
 _CANCELLED = 1e-14

@@ -70,7 +70,7 @@ def run_seeds(
         parts.append((model, train, test))
     trained = _side_by_side(view, parts) or _one_by_one(view, parts)
     for (_, train, test), (fitted, raw) in zip(parts, trained, strict=True):
-        yield classes.counted_on(train.y).scores(raw, test.y), len(train), fitted
+        yield classes.counted_on(train.y).scores(classes.answers(raw), test.y), len(train), fitted
 
 
 def _side_by_side(view: View, parts: Sequence[_Part]) -> Iterator[_Trained] | None:

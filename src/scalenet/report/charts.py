@@ -106,25 +106,28 @@ def curves(
     *,
     mark: float | None = None,
     diagonal: Sequence[float] | None = None,
+    shares: bool = False,
 ) -> Plot:
     """The columns `series` against the first column.
 
     `mark` is a place on the x axis. With `diagonal`, both axes are alike and take in those values,
-    and each row is a dot.
+    and each row is a dot. With `shares`, both run from 0 to 1.
     """
     xs, top, bottom = data.iloc[:, 0], 28, 208
     values = data[list(series)].to_numpy().ravel()
     alike, least_span = diagonal is not None, 0.02
-    if diagonal is not None:
-        values = np.hstack([values, xs, diagonal])
+    if alike or shares:
+        values = np.hstack([values, xs, [0, 1] if diagonal is None else diagonal])
         least_span = np.ptp(values) or abs(values[0]) or 1
-    x = _Axis.over(values, 16, 95, least_span) if alike else _Axis.over([0, *xs], 16, 95, 4)
+        x, x_form = _Axis.over(values, 16, 95, least_span), y_form
+    else:
+        x, x_form = _Axis.over([0, *xs], 16, 95, 4), "{:,.0f}".format
     y = _Axis.over(values, bottom, top, least_span)
     root = canvas(f"{', '.join(series)} by {x_title}", _WIDTH, bottom + 42, **_FLUID)
     for tick in y.ticks:
         _rule(root, "16%", "95%", y(tick), y(tick))
         add(root, "text", y_form(tick), x="14%", y=y(tick) + 4, text_anchor="end", opacity=0.7)
-    _x_labels(root, x, y_form if alike else "{:,.0f}".format, x_title, bottom + 18)
+    _x_labels(root, x, x_form, x_title, bottom + 18)
     if alike:
         _rule(root, "16%", "95%", bottom, top, bold=True, stroke_dasharray=4)
     if mark is not None:

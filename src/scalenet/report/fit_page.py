@@ -14,7 +14,13 @@ from scalenet.fitting.predictor import Predictions, Predictor
 from scalenet.graph import as_text
 from scalenet.graph_set import Data
 from scalenet.report import charts, importance_cards
-from scalenet.report.fit_summary import periods, score_lines, training_lines
+from scalenet.report.fit_summary import (
+    at_threshold,
+    lead_metric,
+    periods,
+    score_lines,
+    training_lines,
+)
 from scalenet.report.page import Card, Report, quoted
 from scalenet.report.task_cards import DIAGNOSES
 from scalenet.run import Run
@@ -40,16 +46,18 @@ def fit_report(
     answer: list[str] = []
     cautions, chapters = [*predictor.cautions, *notes], {}
     if fit.scores:
-        metric, trivial = fit.target.default_metric, baselines(fit)
+        trivial = baselines(fit, metric := lead_metric(predictor))
         lopsided = fit.target.exclusive and fit.target.prior.max() > _DOMINANT
         answer = [_against(metric, trivial), *([_balance(fit.scores)] if lopsided else [])]
+        answer.append(predictor.facts.held_out)
         for it in reversed([it for it in trivial if it.lead <= it.margin]):
             standing = "loses to" if it.lead < -it.margin else "is not shown to beat"
             cautions.insert(0, f"In {metric_name(metric)}, it {standing} {it.name}.")
         chapters["How good it is"] = [_baselines_card(predictor, trivial), diagnosis.calibration()]
+        chapters["How good it is"] += diagnosis.ranking()
         if "periods" in fit.scores:
             chapters["How good it is"].append(_periods_card(fit.scores))
-        if lopsided or (fit.target.exclusive and settings.metric != metric):
+        if lopsided and metric == "accuracy":
             metric = "balanced_accuracy"
         most = affordable(fit.data) if removals is None else removals
         found = measure(fit, metric, most, run)
@@ -58,7 +66,7 @@ def fit_report(
         chapters["Where it goes wrong"] = diagnosis.mistakes()
     tables, chapters[f"{items.capitalize()} to look at"] = diagnosis.to_look_at()
     chapters["How it was trained"] = [
-        *_learning_cards(fit.fitted.history, settings.metric, ensemble=settings.model == "auto"),
+        *_learning_cards(predictor.history, settings.metric, ensemble=settings.model == "auto"),
         replace(_model_card(predictor), wide=True),
         Card("Data", lines=fit.data.summary(), wide=True),
     ]
@@ -76,7 +84,7 @@ def fit_summary(predictor: Predictor, subject: str) -> Report:
 def _headline(predictor: Predictor) -> str:
     if not (scores := predictor.facts.scores):
         return f"No scores: no test {predictor.items} have a label"
-    metric, test = predictor.target.default_metric, f"{scores['n']:,} test {predictor.items}"
+    metric, test = lead_metric(predictor), f"{scores['n']:,} test {predictor.items}"
     if metric == "accuracy":
         return f"Right on {scores['accuracy']:.1%} of {test}"
     name = metric_name(metric)
@@ -84,6 +92,8 @@ def _headline(predictor: Predictor) -> str:
 
 
 def _balance(scores: dict[str, Any]) -> str:
+    if "top" in scores:
+        return f"For {quoted(scores['positive_class'])}, {at_threshold(scores)}."
     rarest = min(scores["support"], key=scores["support"].get)
     return (
         f"The classes are uneven: balanced accuracy is {scores['balanced_accuracy']:.1%}, and it "
@@ -105,7 +115,7 @@ def _model_card(predictor: Predictor) -> Card:
 
 
 def _baselines_card(predictor: Predictor, trivial: list[Baseline]) -> Card:
-    scores, metric = predictor.facts.scores or {}, predictor.target.default_metric
+    scores, metric = predictor.facts.scores or {}, lead_metric(predictor)
     low, high = scores[f"{metric}_interval"]
     model = {"name": "this model", "value": scores[metric], "low": low, "high": high}
     data = pd.DataFrame([model, *({"name": it.name, "value": it.score} for it in trivial)])

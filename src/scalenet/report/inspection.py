@@ -34,6 +34,9 @@ class Inspection:
     """A row for each edge column, kind, window and path along kinds, the most telling first."""
     notes: tuple[str, ...] = ()
     """What was done with each column, if the edges have any."""
+    how_held_out: str = ""
+    cautions: tuple[str, ...] = ()
+    """A line on each column that all but gives the label away."""
 
     def __repr__(self) -> str:
         return to_markdown(sections(self))
@@ -50,12 +53,15 @@ def sections(found: Inspection) -> list[Section]:
         counts = "A labelled node agrees if its class is the commonest among its neighbours'."
     legend = [
         f"The {metric_name(metric)} is that of the best simple model, on {found.held_out:,} "
-        f"held-out labels. To compare: {baselines}.",
+        f"held-out labels. To compare: {baselines}. {found.how_held_out}",
         f"{counts} Sizes with ~ are estimates.",
     ]
     rows = [_row(str(scale), facts, metric) for scale, facts in found.scales.iterrows()]
     return [
-        Section("Does direction matter?", lines=[found.verdict, *_direction_lines(found)]),
+        Section(
+            "Does direction matter?",
+            lines=[found.verdict, *_direction_lines(found), *found.cautions],
+        ),
         Section("Scales", rows, legend if rows else [f"There are none. Scores: {baselines}."]),
         *([_edge_section(found)] if len(found.edges) else []),
         Section("Graph", lines=[*found.summary, *found.notes, *classes, _duplicates_line(found)]),
@@ -81,10 +87,11 @@ def _edge_section(found: Inspection) -> Section:
 
 
 def inspection_report(found: Inspection) -> Report:
-    opening, table, *edges, graph = sections(found)
+    _, table, *edges, graph = sections(found)
     headline, *clauses = found.verdict.removesuffix(".").split("; ")
     answer = [f"{clause[0].upper()}{clause[1:]}." for clause in clauses]
-    returned, *cautions = opening.lines[1:] or [""]
+    returned, *cautions = _direction_lines(found) or [""]
+    cautions += found.cautions
     scales = list(found.scales.index)
     bars = [(described(it), found.scales.loc[it, found.metric], False) for it in scales]
     bars += [(name, value, True) for name, value in found.baselines.items()]

@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from scalenet.fitting.split_fit import SplitFit
+from scalenet.fitting.scoring import Scored
 from scalenet.graph import as_text
 from scalenet.report import charts
-from scalenet.report.fit_summary import breakdown, coverage
-from scalenet.report.page import Card
+from scalenet.report.fit_summary import breakdown, coverage, top_of_list
+from scalenet.report.page import Card, quoted
 from scalenet.settings.task import figure
-from scalenet.tasks.metrics import Array
+from scalenet.tasks.classes import confidence
+from scalenet.tasks.metrics import Array, precision_and_recall
+from scalenet.tasks.target import concatenate
 
 _ROWS_LISTED, _LEAST_CERTAIN = 10, 100
 _MOST_BINS = 10
@@ -28,13 +31,16 @@ class Diagnosis(ABC):
     """What puts a label in doubt."""
     form: Callable[[float], str] = "{:.0%}".format
 
-    def __init__(self, fit: SplitFit, table: pd.DataFrame) -> None:
+    def __init__(self, fit: Scored, table: pd.DataFrame) -> None:
         self.fit, self.table, self.items = fit, table, fit.data.items
-        self.target: Any = fit.test_target
+        self.target: Any = fit.target
         self.scores = fit.scores or {}
 
     @abstractmethod
     def calibration(self) -> Card: ...
+
+    def ranking(self) -> list[Card]:
+        return []
 
     @abstractmethod
     def mistakes(self) -> list[Card]: ...
@@ -68,10 +74,12 @@ class Diagnosis(ABC):
 
     def _suspects(self) -> pd.DataFrame:
         """Worst first. An out-of-fold prediction is used where there is one."""
-        fit = self.fit
-        labelled = fit.target.examples(fit.data.check_labels())
-        rows, raw = np.r_[fit.fitted.held.rows, fit.test.rows], np.r_[fit.fitted.raw, fit.test_raw]
-        fresh = pd.DataFrame(fit.target.table(raw), rows).drop(columns="split")
+        fit, scored = self.fit.last, self.fit
+        labelled = fit.target.examples(scored.data.check_labels())
+        untested = ~np.isin(fit.fitted.held.rows, scored.test.rows)
+        rows = np.r_[fit.fitted.held.rows[untested], scored.test.rows]
+        answers = concatenate([self.target.answers(fit.fitted.raw[untested]), scored.answers])
+        fresh = pd.DataFrame(fit.target.table(answers), rows).drop(columns="split")
         learnt = ~np.isin(labelled.rows, rows)
         kept = self.table[fresh.columns].iloc[labelled.rows[learnt]].set_axis(labelled.rows[learnt])
         gaps, columns = self._contradiction(pd.concat([kept, fresh]).loc[labelled.rows], labelled.y)
@@ -96,23 +104,38 @@ class Diagnosis(ABC):
 
 
 class ClassDiagnosis(Diagnosis):
-    doubted = "that the model finds over 50 points less likely than another class"
+    doubted = "that the model contradicts more firmly than its errors on that class explain"
 
     def calibration(self) -> Card:
-        raw = self.fit.test_raw
-        right = self.target.decide(raw) == self.fit.test.y
-        bins = _binned(25, confidence=self.target.confidence(raw).astype(float), accuracy=right)
+        right = self.fit.answers.prediction == self.fit.test.y
+        bins = _binned(25, confidence=confidence(self.fit.answers).astype(float), accuracy=right)
         gap = np.average((bins["accuracy"] - bins["confidence"]).abs(), weights=bins["count"])
         plot = charts.curves(bins, ["accuracy"], "confidence", charts.percent, diagonal=[0.5, 1])
         line = (
             f"Each dot is about {bins['count'].mean():,.0f} test {self.items}. Below the diagonal "
             f"the model is too sure of itself. The mean gap is {100 * gap:.1f} points."
         )
-        return Card("Does its confidence hold?", lines=[line], plots={"calibration": plot})
+        lines = [
+            line,
+            *["Their mean confidence was held to their accuracy."] * bool(self.target.doubt),
+        ]
+        return Card("Does its confidence hold?", lines=lines, plots={"calibration": plot})
+
+    def ranking(self) -> list[Card]:
+        if "top" not in self.scores:
+            return []
+        truth, name = self.fit.test.y == self.target.rare, quoted(self.scores["positive_class"])
+        *_, precision, recall = precision_and_recall(truth, self.target.log_odds(self.fit.answers))
+        data = pd.DataFrame({"recall": recall, "precision": precision}).drop_duplicates("recall")
+        found = self.scores["recall"][self.scores["positive_class"]]
+        plot = charts.curves(data, ["precision"], "recall", charts.percent, mark=found, shares=True)
+        line = f"Of {name}, as the threshold falls. The dashed line is at the model's own."
+        curve = Card("Precision and recall", lines=[line], plots={"precision_recall": plot})
+        return [curve, Card(**vars(top_of_list(self.scores, self.items)))]
 
     def mistakes(self) -> list[Card]:
         items, support, recall = self.items, self.scores["support"], self.scores["recall"]
-        pairs = {"label": self.fit.test.y, "prediction": self.target.decide(self.fit.test_raw)}
+        pairs = {"label": self.fit.test.y, "prediction": self.fit.answers.prediction}
         counts = pd.DataFrame(pairs).groupby([*pairs]).size().reset_index(name="count")
         counts = counts.assign(**{side: self.target.names[counts[side]] for side in pairs})
         names = sorted({*counts["label"], *counts["prediction"]}, key=_ten_after_nine)
@@ -152,8 +175,12 @@ class ClassDiagnosis(Diagnosis):
 
     def _contradiction(self, table: pd.DataFrame, y: Array) -> tuple[Array, dict[str, Any]]:
         probabilities = _probabilities(table)
-        given, largest = probabilities[np.arange(len(y)), y], probabilities.max(axis=1)
-        return largest - given - 0.5, {
+        (given, largest), recall = _own_and_largest(probabilities, y), self.scores.get("recall", {})
+        # A rare class is unlikely for most rows, so it must also lose with all classes made equal.
+        even = probabilities / self.target.prior
+        own, rival = _own_and_largest(even / even.sum(axis=1, keepdims=True), y)
+        errors = 1 - np.array([recall.get(name, 0.5) for name in self.target.names])[y]
+        return np.minimum(largest - given, rival - own) - (1 + errors) / 2, {
             "label": self.target.names[y],
             "its probability": given,
             "likeliest class": self.target.names[probabilities.argmax(axis=1)],
@@ -165,7 +192,7 @@ class LabelsDiagnosis(Diagnosis):
     doubted = "whose presence or absence the model gives under 2%"
 
     def calibration(self) -> Card:
-        stated = self.target.probabilities(self.fit.test_raw).ravel().astype(float)
+        stated = expit(self.fit.answers.evidence).ravel().astype(float)
         found = self.target.dense(self.fit.test.y).ravel()
         groups = pd.DataFrame({"probability": stated, "share": found}).groupby(stated // 0.1)
         bins = groups.mean().assign(count=groups.size()).reset_index(drop=True)
@@ -211,7 +238,7 @@ class NumberDiagnosis(Diagnosis):
         return [Card("Errors and 90% intervals", rows, [line], wide=True)]
 
     def _bins(self) -> pd.DataFrame:
-        y, table = self.fit.test.y, self.target.table(self.fit.test_raw)
+        y, table = self.fit.test.y, self.target.table(self.fit.answers)
         prediction, low, high = table["prediction"], table["low"], table["high"]
         covered = (low <= y) & (y <= high)
         errors = {"error": abs(y - prediction), "width": high - low, "covered": covered}
@@ -227,7 +254,7 @@ class NumberDiagnosis(Diagnosis):
         return outside / np.maximum(width, 1e-300) - 1, {"label": y, **columns}
 
 
-DIAGNOSES: dict[str, Callable[[SplitFit, pd.DataFrame], Diagnosis]] = {
+DIAGNOSES: dict[str, Callable[[Scored, pd.DataFrame], Diagnosis]] = {
     "classification": ClassDiagnosis,
     "multilabel": LabelsDiagnosis,
     "regression": NumberDiagnosis,
@@ -236,6 +263,10 @@ DIAGNOSES: dict[str, Callable[[SplitFit, pd.DataFrame], Diagnosis]] = {
 
 def _probabilities(table: pd.DataFrame) -> Array:
     return np.asarray(table.filter(regex="^p_").to_numpy(copy=True))
+
+
+def _own_and_largest(probabilities: Array, y: Array) -> tuple[Array, Array]:
+    return probabilities[np.arange(len(y)), y], probabilities.max(axis=1)
 
 
 def _binned(fewest: int, /, **columns: Array) -> pd.DataFrame:

@@ -6,6 +6,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import block_diag, csr_array, hstack, vstack
 
@@ -36,14 +37,15 @@ class Scales:
         settings: MatrixSettings | None = None,
         muted: frozenset[Word] = frozenset(),
         kinds: Callable[[str], csr_array] | None = None,
+        ids: pd.Index | None = None,
     ) -> None:
         """`kinds` gives the edges of one kind, by its name."""
-        self.adjacency, self._n = adjacency, adjacency.shape[0]
+        self.adjacency, self.ids, self._n = adjacency, ids, adjacency.shape[0]
         self._settings, self._muted = settings or MatrixSettings(), muted
         self._kinds, self._steps = kinds, dict[str, csr_array]()
 
     def using(self, settings: MatrixSettings) -> Scales:
-        return Scales(self.adjacency, settings, self._muted, self._kinds)
+        return Scales(self.adjacency, settings, self._muted, self._kinds, self.ids)
 
     def chain(self, scale: str) -> Chain:
         """The normalised matrix, as factors. A product of `walks` is not multiplied out."""

@@ -7,10 +7,13 @@ AAt, or can start from one node, as in AtA.
 from typing import Any, Literal, final
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack, vstack
+from scipy.special import ndtr, ndtri
 
 from scalenet.errors import InputError
+from scalenet.hashing import fingerprint, text_fingerprints
 from scalenet.memory import available_bytes
 from scalenet.scales.chain import Chain, column_sums, diagonal, identity, pattern, row_sums
 from scalenet.scales.matrix import Scales
@@ -39,7 +42,9 @@ class Proximities(Scales):
             return self._normalised(both_ways / 2)
         edges = self._step("A").astype(bool)
         matrix = pattern(edges + edges.T if order == 1 else _meet(edges, order, union))
-        return self._normalised(matrix if weights == "uniform" else _drawn(matrix, weights, order))
+        return self._normalised(
+            matrix if weights == "uniform" else _drawn(matrix, weights, order, self.ids)
+        )
 
     def symmetric(self, *, uniform: bool) -> list[Chain]:
         """DGCN's three matrices: A|At, At R^-1 A and A C^-1 At, with 1 for a missing loop.
@@ -116,12 +121,24 @@ def _square(steps: csr_array, order: int) -> Any:
     return product
 
 
-def _drawn(matrix: csr_array, weights: Weights, order: int) -> csr_array:
-    """A weight of its own for each entry. A graph gets the same ones in every run."""
-    matrix, generator = matrix.sorted_indices(), np.random.default_rng(order)
-    if weights == "random":
-        matrix.data = generator.uniform(*_RANDOM_RANGE, matrix.nnz)
+def _drawn(matrix: csr_array, weights: Weights, order: int, ids: pd.Index | None) -> csr_array:
+    """A weight of its own for each entry. With `ids`, two nodes get the same one in every graph."""
+    matrix, count = matrix.sorted_indices(), 2 if weights == "two peaks" else 3
+    if ids is None:
+        generator = np.random.default_rng(order)
+        peaks = generator.integers(count, size=matrix.nnz * (weights != "random"))
+        luck = (
+            generator.random(matrix.nnz)
+            if weights == "random"
+            else ndtr(generator.standard_normal(matrix.nnz))
+        )
     else:
-        peaks = generator.integers(2 if weights == "two peaks" else 3, size=matrix.nnz)
-        matrix.data = generator.normal(*_PEAKS[peaks].T).clip(*_RANDOM_RANGE)
+        keys = text_fingerprints(ids)
+        hashes = fingerprint(np.repeat(keys, np.diff(matrix.indptr)), keys[matrix.indices], order)
+        peaks, luck = (hashes % np.uint64(count)).astype(int), (hashes >> np.uint64(11)) / 2**53
+    low, high = _RANDOM_RANGE
+    if weights == "random":
+        matrix.data = low + (high - low) * luck
+    else:
+        matrix.data = (_PEAKS[peaks, 0] + _PEAKS[peaks, 1] * ndtri(luck)).clip(low, high)
     return matrix

@@ -16,6 +16,10 @@ class EvaluationSettings(Options):
     """Share of the labels kept for making choices, where no validation labels are given."""
     test_share: float = Field(0.2, gt=0, le=0.45)
     """Share of the labels kept for the scores, where no split is given."""
+    split_by: str | None = None
+    """random, time, or a column of groups or dates. By default, as suits the rows to predict."""
+    refit: bool | None = None
+    """Once scored, learn from every label. By default it does, unless a split is given."""
 
 
 class OutputSettings(Options):
@@ -36,5 +40,7 @@ class InspectSettings(Options):
     """Which of a dataset's stored splits to use."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seed of the split, where the graph has none."""
+    split_by: str | None = None
+    """As for `fit`: random, time, or a column of groups or dates."""
     all_labels: bool = False
     """Count test labels too, in homophily and agreement. The ridge models never see them."""

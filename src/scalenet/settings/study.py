@@ -17,7 +17,7 @@ from scalenet.settings.task import Metric
 
 DEFAULT_STORE = Path("scalenet-runs")
 MOST_SEEDS = 10_000
-SPLIT_SHARES = ("val_share", "test_share")
+SPLIT_OPTIONS = ("val_share", "test_share", "split_by")
 
 Outcome = Literal["confirmed", "refuted", "inconclusive"]
 Level = Annotated[float, Field(gt=0, lt=1)]
@@ -236,7 +236,7 @@ class Study(Options):
 
 def shared_options() -> type[Options]:
     """The options of `fit`, for nodes or for graphs, that have no flag of a study's own."""
-    shares = {name: EvaluationSettings.model_fields[name] for name in SPLIT_SHARES}
+    shares = {name: EvaluationSettings.model_fields[name] for name in SPLIT_OPTIONS}
     every = GraphSettings.model_fields | Settings.model_fields | shares | Handicaps.model_fields
     own = ("model", "protocol", "seed", "metric", "epochs")
     fields: dict[str, Any] = {n: (it.annotation, it) for n, it in every.items() if n not in own}

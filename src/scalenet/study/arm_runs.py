@@ -5,30 +5,30 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import joblib
 import numpy as np
 
 from scalenet.errors import InputError
-from scalenet.features.encoder import FeatureEncoder
-from scalenet.fitting.encoding import data_hash, in_id_order, view_of
-from scalenet.fitting.split_fit import Problem, choose_split, fit_split
-from scalenet.graph import Graph
-from scalenet.graph_set import Data, GraphSet, nodes_of
+from scalenet.features.checks import giveaway_notes
+from scalenet.fitting.digest import digest
+from scalenet.fitting.encoding import in_id_order
+from scalenet.fitting.holding_out import Conditions
+from scalenet.fitting.scoring import Scored
+from scalenet.fitting.split_fit import Problem, fit_split
+from scalenet.graph import Graph, united
+from scalenet.graph_set import Data, GraphSet
 from scalenet.models.base import Fitted
 from scalenet.models.making import make_model
 from scalenet.paper.h008b import run_seeds
 from scalenet.paper.imbalance import imbalanced
 from scalenet.run import Run
 from scalenet.runs.jobs import Job
-from scalenet.runs.store import json_digest
 from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.settings.graph_models import OWN_MODULE, graph_entry, resolve_graph_settings
 from scalenet.settings.models import Settings, model_entry, resolve_settings
-from scalenet.settings.study import SPLIT_SHARES, Handicaps
+from scalenet.settings.study import SPLIT_OPTIONS, Handicaps
 from scalenet.settings.task import METRICS
 from scalenet.settings.training import TrainSettings
 from scalenet.study.modules import UserModule
-from scalenet.tasks.classes import Classes
 from scalenet.tasks.splits import TARGETS
 
 # Fixed, rather than shared out among the workers, since a stack's size affects the last bits.
@@ -48,16 +48,12 @@ class ArmRuns:
         if not all(len(given.labelled(split.test)) for split in given.splits):
             raise InputError(f"No test {given.items} have a label, so there is nothing to compare.")
         self._protocol, self._agreement = protocol, agreement
-        self._data = data = given if protocol else in_id_order(given)[0]
-        view = view_of(data, FeatureEncoder().fit(data), target)
-        parts = [np.sort(rows).tolist() for split in data.splits for rows in split]
-        self._key = [data_hash(given, data, view), json_digest(parts), view.ids_are_features]
-        if logs := nodes_of(data).logs:  # A fit reads more of them than this view shows.
-            self._key.append(joblib.hash([logs, getattr(data, "horizon", None)], "sha1"))
+        self._data = given if protocol else in_id_order(given)[0]
+        self.data_hash = digest(self._data)
 
     def options_of(self, model: str | None) -> set[str]:
         """What a model takes; None stands for a user's module."""
-        shares = () if self._protocol else SPLIT_SHARES
+        shares = () if self._protocol else SPLIT_OPTIONS
         if isinstance(self._data, GraphSet):
             return {*graph_entry(model or OWN_MODULE).accepted, *shares}
         own = model_entry(model).accepted if model else TrainSettings.model_fields
@@ -86,14 +82,16 @@ class ArmRuns:
         if handicaps.zero_input and isinstance(data, Graph):
             zeros = np.zeros((data.n_nodes, 1), np.float32)
             data = replace(data, features=zeros, columns=data.columns.iloc[:, :0], logs=())
-        # What was left unset counts too, since `fit` searches for class weights only then.
-        groups = [[it.model_dump(mode="json"), sorted(it.given())] for it in (settings, shares)]
-        key = {"settings": [*groups, vars(handicaps), data.task, self._agreement]}
         arm = _Arm(data, settings, shares, module, handicaps.imbalance, self._agreement)
+        # Everything that the arm holds. The module's code is the caller's to add.
+        key = {
+            "data": self.data_hash,
+            "arm": digest([handicaps, replace(arm, data=None, module=None)]),
+        }
         size = _STACKED if self._protocol and settings.entry.load().stacks else 1
         for group in (tuple(seeds[k : k + size]) for k in range(0, len(seeds), size)):
             call = arm.under_protocol if self._protocol else arm.as_fit
-            yield Job(key | {"data": self._key, "seeds": group}, partial(call, group))
+            yield Job(key | {"seeds": group}, partial(call, group))
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,20 +108,27 @@ class _Arm:
 
     def as_fit(self, seeds: Sequence[int], run: Run) -> Records:
         data, settings = self.data, self.settings.model_copy(update={"seed": seeds[0]})
-        index, more = seeds[0] % max(len(data.splits), 1), {}
-        split = choose_split(data, seeds[0], self.shares.model_copy(update={"split_index": index}))
+        index, more = seeds[0] % max(len(data.splits), 1), dict[str, Any]()
+        conditions = Conditions.of(
+            data, self.shares.model_copy(update={"split_index": index}), seeds[0]
+        )
+        split = conditions.split()
         if self.imbalance:
             rows, codes = data.labelled(split.train), data.labels.codes
             kept = imbalanced(data.adjacency, rows, codes[rows], self.imbalance)
             _, counts = np.unique(codes[kept], return_counts=True)
             split, more["imbalance"] = replace(split, train=kept), float(max(counts) / min(counts))
-        problem, make = Problem.of(data, split), partial(make_model, module=self.module)
-        fit = fit_split(problem, settings, self.shares.val_share, run, make)
-        if fit.scores is None:
+        problem, make = Problem.of(conditions, split), partial(make_model, module=self.module)
+        scored = Scored.of([fit := fit_split(problem, settings, run, make)])
+        if scored.scores is None:
             raise InputError("The labels are too few to leave any for the test.")
-        record = self._record(fit.scores, len(problem.view.known) + len(problem.val), fit.fitted)
-        if self.agreement and isinstance(fit.target, Classes):
-            record["predictions"] = fit.target.decide(fit.test_raw).tolist()
+        known = united(problem.view.known.rows, problem.val.rows)
+        record = self._record(scored.scores, len(known), fit.fitted)
+        record["notes"] = giveaway_notes(data, known, problem.encoder, fit.model.inputs().id_text)
+        if conditions.way != "random" or conditions.changes:
+            record["notes"].append(conditions.sentence(folds=1))
+        if self.agreement:
+            record["predictions"] = scored.answers.prediction.tolist()
         return [record | more | {"validation": np.nan_to_num(fit.merit()).tolist()}]
 
     def _record(self, scores: dict[str, Any], n_train: int, fitted: Fitted) -> dict[str, Any]:

@@ -24,6 +24,7 @@ def cautions(found: Findings) -> Iterator[str]:
         paired = PairedScores(study, found.runs, dataset)
         pairs = [it for it in found.comparisons if it.dataset == dataset]
         lines = [
+            *dict.fromkeys(note for run in paired.runs for note in run.notes),
             *_failures(paired.runs),
             *_few_pairs(study, dataset, pairs),
             *_shared_splits(paired.runs),

@@ -18,7 +18,7 @@ from scalenet.io.read import read_graph
 from scalenet.run import Run
 from scalenet.runs.jobs import Job, run_jobs
 from scalenet.runs.store import Outcome, Store, json_digest
-from scalenet.settings.study import SPLIT_SHARES, Arm, Dataset, Study, shared_options
+from scalenet.settings.study import SPLIT_OPTIONS, Arm, Dataset, Study, shared_options
 from scalenet.settings.task import METRICS, check_metric
 from scalenet.study.arm_runs import ArmRuns
 from scalenet.study.definition import FILE_OPTIONS
@@ -26,7 +26,7 @@ from scalenet.study.modules import UserModule
 from scalenet.study.records import RunRecord
 
 _SET_BY_THE_STUDY = {"seed": "seeds", "split_index": "seeds", "metric": "metric"}
-_OF_THE_SPLIT = (*SPLIT_SHARES, "imbalance")
+_OF_THE_SPLIT = (*SPLIT_OPTIONS, "imbalance")
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +152,7 @@ class Plan:
                 found = {**found, "error": f"Its test labels give no {metric}."}
             run = RunRecord(entry.dataset, entry.arm, seed, split, **found)
             run = replace(run, candidate=entry.candidate, seconds=outcome.seconds / count)
+            run = replace(run, data_hash=entry.job.key["data"])
             yield replace(run, finished=outcome.finished, reused=outcome.reused)
 
 

@@ -42,6 +42,9 @@ class RunRecord:
     """After labels were dropped, the largest training class over the smallest."""
     predictions: Sequence[int] | None = None
     """For the test nodes, if the study measures agreement."""
+    notes: Sequence[str] = ()
+    """Reasons to doubt the scores, and how labels were held out if not plainly at random."""
+    data_hash: str | None = None
     seconds: float | None = None
     finished: str | None = None
     reused: bool = False

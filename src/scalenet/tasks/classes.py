@@ -6,9 +6,8 @@ from typing import Any, Self, final
 import numpy as np
 import pandas as pd
 import torch
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
-from scipy.stats import binomtest
+from scipy.optimize import brentq, minimize
+from scipy.special import expit, log_softmax, softmax
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
@@ -18,7 +17,7 @@ from scalenet.settings.task import METRICS, Metric
 from scalenet.tasks import metrics
 from scalenet.tasks.categories import Categories, followed_by
 from scalenet.tasks.metrics import Array
-from scalenet.tasks.target import Examples, Raw
+from scalenet.tasks.target import Answers, Examples, Raw
 
 RANKING_METRICS = ("roc_auc", "average_precision")
 
@@ -29,6 +28,9 @@ _PRIOR_ADJUSTMENTS = (0.0, 4.0)
 _RARITY_POWERS = np.linspace(-0.5, 2, 51)
 _LOWEST_LOG = np.log(np.finfo(np.float32).tiny)
 _COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1.0)
+_TOP_ROWS = (10, 100, 1_000, 10_000)
+_DOMINANT = 0.85
+_MOST_SHRINKAGE = 0.01
 
 
 @final
@@ -40,11 +42,15 @@ class Classes(Categories):
     class         = argmax (inverse_temperature * log q + decision_adjustment * log f)
 
     Three numbers for any count of classes, so a few validation labels are enough to set them.
+    Once `tempered`, the logits are multiplied by `shrinkage`, and a share `doubt` of the
+    probability is spread over all classes. Neither changes a class or a ranking.
     """
 
     inverse_temperature: float = 1.0
     prior_adjustment: float = 0.0
     decision_adjustment: float = 0.0
+    shrinkage: float = 1.0
+    doubt: float = 0.0
 
     task = "classification"
     exclusive = True
@@ -71,6 +77,18 @@ class Classes(Categories):
         """Of two classes, the one that counts as the positive."""
         return 1 - int(np.argmax(self.frequencies))
 
+    @property
+    def telling_metric(self) -> Metric:
+        if max(self.frequencies) < _DOMINANT:
+            return "accuracy"
+        return "average_precision" if self.width == 2 else "macro_average_precision"
+
+    @property
+    def threshold(self) -> float:
+        """Of two classes, the probability above which the rare one is predicted."""
+        logits = (self.prior_adjustment - self.decision_adjustment) * np.log([self.frequencies])
+        return float(probabilities(self.restated(Answers(logits, logits)))[0, self.rare])
+
     def examples(self, labels: pd.Categorical) -> Examples:
         # A gap has the code -1, which picks the appended entry.
         codes = np.append(positions_in(self.names, labels.categories), [-1])[labels.codes]
@@ -96,28 +114,51 @@ class Classes(Categories):
     def losses(self, raw: Tensor, truth: Tensor) -> Tensor:
         return cross_entropy(raw, truth, reduction="none")
 
-    def probabilities(self, raw: Raw) -> Raw:
-        return np.asarray(softmax(self._logits(raw, self.prior_adjustment), axis=1), np.float32)
-
     def decide(self, raw: Raw) -> Indices:
         logits = self._logits(raw, self.decision_adjustment) if self.decision_adjustment else raw
         return np.asarray(logits.argmax(axis=1), np.int64)
 
-    def confidence(self, raw: Raw) -> Raw:
-        """The probability of the class that is predicted, which need not be the largest."""
-        return self.probabilities(raw)[np.arange(len(raw)), self.decide(raw)]
+    def answers(self, raw: Raw) -> Answers:
+        return self.restated(Answers(self.decide(raw), self._logits(raw, self.prior_adjustment)))
+
+    def restated(self, answers: Answers) -> Answers:
+        if not self.doubt:
+            return answers
+        stated = softmax(self.shrinkage * answers.evidence, axis=1)
+        return replace(answers, evidence=np.log(stated + self.doubt * (1 / self.width - stated)))
+
+    def tempered(self, tested: Answers, y: Array, wanted: Answers) -> Self:
+        """Its mean confidence becomes at most its accuracy, by Laplace's rule of succession."""
+        doubt, hits = 2 / (len(y) + 2), np.sum(tested.evidence.argmax(axis=1) == y)
+
+        def excess(shrinkage: float) -> float:
+            return float(
+                softmax(shrinkage * wanted.evidence, axis=1).max(axis=1).mean() - hits / len(y)
+            )
+
+        shrinkage = 1.0 if excess(1) <= 0 else _MOST_SHRINKAGE
+        if excess(shrinkage) < 0 < excess(1):
+            shrinkage = brentq(excess, shrinkage, 1, xtol=1e-3)
+        return replace(self, shrinkage=shrinkage, doubt=doubt)
 
     def score(self, metric: Metric, raw: Raw, y: Array) -> float:
+        """Taken at every epoch, and calibration changes no ranking of two classes."""
+        return self.measure(metric, Answers(self.decide(raw), raw), y)
+
+    def measure(self, metric: Metric, answers: Answers, y: Array) -> float:
         if metric in RANKING_METRICS:
-            truth, odds = y == self.rare, raw[:, self.rare] - raw[:, 1 - self.rare]
+            truth, odds = y == self.rare, self.log_odds(answers)
             if truth.all() or not truth.any():
                 return np.nan
             if metric == "roc_auc":
                 return metrics.roc_auc(truth, odds)
             return float(metrics.average_precision(truth[:, None], odds[:, None])[0])
+        if metric == "macro_average_precision":
+            each = metrics.average_precision(self.dense(y), log_softmax(answers.evidence, axis=1))
+            return float(np.nanmean(each)) if np.isfinite(each).any() else np.nan
         if metric == "accuracy":
-            return float(np.mean(self.decide(raw) == y))
-        hits, members, guesses = metrics.class_counts(y, self.decide(raw))
+            return float(np.mean(answers.prediction == y))
+        hits, members, guesses = metrics.class_counts(y, answers.prediction)
         if metric == "macro_f1":
             return metrics.mean_f1(hits, members, guesses)
         return metrics.mean_recall(hits, members)
@@ -125,24 +166,45 @@ class Classes(Categories):
     def merit(self, metric: Metric, raw: Raw, y: Array) -> tuple[float, ...]:
         return self.score(metric, raw, y), self.score("balanced_accuracy", raw, y)
 
-    def scores(self, raw: Raw, y: Array) -> dict[str, Any]:
-        predicted, names, majority = self.decide(raw), self.names, self.prior.argmax()
-        hits, members, _ = metrics.class_counts(y, predicted)
+    def log_odds(self, answers: Answers) -> Array:
+        """Of two classes, those of the rare one."""
+        return np.asarray(answers.evidence[:, self.rare] - answers.evidence[:, 1 - self.rare])
+
+    def scores(self, answers: Answers, y: Array) -> dict[str, Any]:
+        predicted, names, majority = answers.prediction, self.names, self.prior.argmax()
+        hits, members, guesses = metrics.class_counts(y, predicted)
         occurring = np.flatnonzero(members)
-        interval = binomtest(int(hits.sum()), len(y)).proportion_ci(method="wilson")
         two = len(names) == len(occurring) == 2
         defined = [it for it in METRICS[self.task] if two or it not in RANKING_METRICS]
+        defined += [self.telling_metric] * (self.width > 2)
         return {
             "n": len(y),
-            **{metric: self.score(metric, raw, y) for metric in defined},
-            **({"positive_class": names[self.rare]} if two else {}),
-            "accuracy_interval": [float(interval.low), float(interval.high)],
+            **{metric: self.measure(metric, answers, y) for metric in defined},
+            **(self._ranking(answers, y) if two else {}),
             "majority_class": names[majority],
             "majority_accuracy": float(np.mean(y == majority)),
             "recall": {names[k]: float(hits[k] / members[k]) for k in occurring},
+            "precision": {names[k]: float(hits[k] / max(guesses[k], 1)) for k in occurring},
             "support": {names[k]: int(members[k]) for k in occurring},
-            "coverage": _coverage(predicted == y, self.confidence(raw)),
+            "coverage": _coverage(predicted == y, confidence(answers)),
         }
+
+    def _ranking(self, answers: Answers, y: Array) -> dict[str, Any]:
+        """With the top of the list cut at round lengths, and at the number of positives."""
+        truth = y == self.rare
+        odds, sizes, precision, recall = metrics.precision_and_recall(truth, self.log_odds(answers))
+        positives = int(truth.sum())
+        lengths = [k for k in (2 * positives, *_TOP_ROWS) if k <= len(y) / 2]
+        cuts = np.unique(np.searchsorted(sizes, [positives, *lengths]))
+        top = {"k": sizes, "probability": expit(odds), "precision": precision, "recall": recall}
+        return {
+            "positive_class": self.names[self.rare],
+            "threshold": self.threshold,
+            "top": pd.DataFrame(top).iloc[cuts].to_dict("records"),
+        }
+
+    def _trials(self, metric: Metric, y: Array) -> int:
+        return int(np.sum(y == self.rare)) if metric in RANKING_METRICS else len(y)
 
     def calibrated(self, raw: Raw, y: Array, metric: Metric, *, weighted: bool = False) -> Self:
         """Temperature scaling. After class weights, the adjustment puts the frequencies back."""
@@ -180,32 +242,40 @@ class Classes(Categories):
                 "The predicted class has the largest probability times its frequency to the power "
                 f"{power:.2g}, so it is not always the likeliest."
             ]
-        odds = self.frequencies[self.rare] / self.frequencies[1 - self.rare]
         return [
             f"A {item} is predicted to be {self.names[self.rare]!r} when the probability of that "
-            f"is above {1 / (1 + odds**power):.3g}."
+            f"is above {self.threshold:.3g}."
         ]
 
-    def notes(self, raw: Raw, items: str) -> list[str]:
-        predicted = self.decide(raw)
+    def notes(self, answers: Answers, items: str) -> list[str]:
+        predicted = answers.prediction
         if len(predicted) < 2 or np.ptp(predicted):
             return []
         name = self.names[predicted[0]]
         return [f"The model predicts one class, {name!r}, for all {len(predicted):,} {items}."]
 
-    def table(self, raw: Raw, split: Any = None) -> dict[str, Any]:
-        predicted, probabilities = self.decide(raw), self.probabilities(raw)
+    def table(self, answers: Answers, split: Any = None) -> dict[str, Any]:
+        predicted, stated = answers.prediction, probabilities(answers)
         return {
             "prediction": pd.Index(self.values)[predicted].array,
-            "confidence": probabilities[np.arange(len(raw)), predicted],
+            "confidence": stated[np.arange(len(stated)), predicted],
             "split": split,
-            **dict(zip("p_" + self.names, probabilities.T, strict=False)),
+            **dict(zip("p_" + self.names, stated.T, strict=False)),
         }
 
     def _logits(self, raw: Raw, adjustment: float) -> Array:
         logits = self.inverse_temperature * _log_softmax(raw)
         logits += adjustment * np.log(self.frequencies)
         return logits
+
+
+def probabilities(answers: Answers) -> Raw:
+    return np.asarray(softmax(answers.evidence, axis=1), np.float32)
+
+
+def confidence(answers: Answers) -> Raw:
+    """The probability of the class that is predicted, which need not be the largest."""
+    return probabilities(answers)[np.arange(len(answers.prediction)), answers.prediction]
 
 
 def _log_softmax(raw: Raw) -> Array:

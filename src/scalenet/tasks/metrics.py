@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
@@ -66,15 +67,38 @@ def agreement(scores: Array, truth: Array) -> float:
     return float(np.vdot(a, b) / max(float(np.linalg.norm(a) * np.linalg.norm(b)), 1e-12))
 
 
-def margin(statistic: Callable[[Array], float], n_rows: int) -> float:
+def precision_and_recall(truth: Array, scores: Array) -> tuple[Array, Array, Array, Array]:
+    """Each distinct score from the top, how many rows reach it, and their precision and recall."""
+    order = np.argsort(-scores, kind="stable")
+    sizes = np.flatnonzero(np.diff(scores[order], append=np.nan) != 0) + 1
+    hits = truth[order].cumsum()[sizes - 1]
+    return scores[order][sizes - 1], sizes, hits / sizes, hits / hits[-1]
+
+
+def margin(
+    statistic: Callable[[Array], float], n_rows: int, groups: Indices | None = None
+) -> float:
     """Half the width of a 95% interval for a statistic of the rows that it is given.
 
-    This is the delete-a-group jackknife, which asks nothing of a metric but its value.
+    This is the delete-a-group jackknife, which asks nothing of a metric but its value. The rows of
+    one of `groups` are deleted together.
     """
-    count = min(n_rows, _JACKKNIFE_GROUPS)
+    rows = np.random.default_rng(0).permutation(n_rows)[:_MOST_ROWS_RESAMPLED]
+    units = np.arange(len(rows)) if groups is None else pd.factorize(groups[rows])[0]
+    count = min(units.max(initial=0) + 1, _JACKKNIFE_GROUPS)
     if count < 2:
         return 0.0
-    rows = np.random.default_rng(0).permutation(n_rows)[:_MOST_ROWS_RESAMPLED]
-    values = np.nan_to_num([statistic(np.delete(rows, np.s_[k::count])) for k in range(count)])
-    variance = (count - 1) * np.var(values) * len(rows) / n_rows
+    values = np.array([statistic(rows[units % count != k]) for k in range(count)])
+    variance = (count - 1) * np.var(np.nan_to_num(values))
+    variance *= len(rows) / n_rows if groups is None else 1
     return float(stats.t.ppf(0.975, count - 1) * np.sqrt(variance))
+
+
+def wilson(share: float, trials: float, least_margin: float = 0) -> list[float]:
+    """Wilson's 95% interval, for as few trials as it takes to have about that margin."""
+    z = stats.norm.ppf(0.975)
+    if least_margin > 0 and 0 < share < 1:
+        trials = min(trials, share * (1 - share) * (z / least_margin) ** 2)
+    pull = z**2 / max(trials, 1e-9)
+    centre, half = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return np.clip(np.array([centre - half, centre + half]) / (1 + pull), 0, 1).tolist()  # type: ignore[no-any-return]

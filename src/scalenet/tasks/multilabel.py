@@ -18,7 +18,7 @@ from scalenet.settings.task import Metric
 from scalenet.tasks import metrics
 from scalenet.tasks.categories import Categories, followed_by
 from scalenet.tasks.metrics import Array
-from scalenet.tasks.target import Examples, Raw
+from scalenet.tasks.target import Answers, Examples, Raw
 
 
 @final
@@ -50,8 +50,11 @@ class Labels(Categories):
         y = blank.examples(labels).y
         if (y == y[:1]).all():
             raise InputError("The training rows all have the same labels, or none.")
-        frequencies = (y.sum(axis=0) / (len(y) + 1)).tolist()
-        return replace(blank, frequencies=frequencies, never_empty=bool(y.any(axis=1).all()))
+        return blank.counted_on(y)
+
+    def counted_on(self, y: Array) -> Self:
+        frequencies = (np.maximum(y.sum(axis=0), 1) / (len(y) + 1)).tolist()
+        return replace(self, frequencies=frequencies, never_empty=bool(y.any(axis=1).all()))
 
     def extended(self, labels: pd.Categorical) -> Self:
         parts = self._parts(labels.remove_unused_categories().categories)
@@ -78,36 +81,33 @@ class Labels(Categories):
     def losses(self, raw: Tensor, truth: Tensor) -> Tensor:
         return binary_cross_entropy_with_logits(raw, truth.to(raw), reduction="none").sum(dim=1)
 
-    def probabilities(self, raw: Raw) -> Raw:
-        return np.asarray(expit(self.slope * raw + np.array(self.intercepts, np.float32)))
-
-    def decide(self, raw: Raw) -> Array:
-        probabilities = self.probabilities(raw)
-        chosen = probabilities >= np.array(self.thresholds)
+    def answers(self, raw: Raw) -> Answers:
+        logits = self.slope * raw + np.array(self.intercepts, np.float32)
+        chosen = expit(logits) >= np.array(self.thresholds)
         if self.never_empty:
             empty = np.flatnonzero(~chosen.any(axis=1))
-            chosen[empty, probabilities[empty].argmax(axis=1)] = True
-        return np.asarray(chosen)
+            chosen[empty, logits[empty].argmax(axis=1)] = True
+        return Answers(chosen, logits)
 
-    def score(self, metric: Metric, raw: Raw, y: Array) -> float:
+    def measure(self, metric: Metric, answers: Answers, y: Array) -> float:
         """The macro average precision is over the labels that occur in `y`."""
         if metric == "macro_average_precision":
-            precisions = metrics.average_precision(y, _as_wide_as(y, raw))
+            precisions = metrics.average_precision(y, _as_wide_as(y, answers.evidence))
             return float(np.nanmean(precisions)) if y.any() else np.nan
-        counts = self._counts(raw, y)
+        counts = _counts(answers, y)
         return metrics.mean_f1(*(counts.sum(axis=1)[:, None] if metric == "micro_f1" else counts))
 
-    def scores(self, raw: Raw, y: Array) -> dict[str, Any]:
-        hits, members, guesses = self._counts(raw, y)
+    def scores(self, answers: Answers, y: Array) -> dict[str, Any]:
+        (hits, members, guesses), logits = _counts(answers, y), _as_wide_as(y, answers.evidence)
         by_label = {
             "support": members,
             "recall": hits / np.maximum(members, 1),
             "precision": hits / np.maximum(guesses, 1),
-            "label_average_precision": metrics.average_precision(y, _as_wide_as(y, raw)),
+            "label_average_precision": metrics.average_precision(y, logits),
             "threshold": np.append(self.thresholds, np.ones(len(hits) - self.width)),
         }
         occurring = pd.DataFrame(by_label, self.names)[members > 0]
-        return {**self._every_metric(raw, y), **occurring.to_dict()}
+        return {**self._every_metric(answers, y), **occurring.to_dict()}
 
     def calibrated(self, raw: Raw, y: Array, metric: Metric, *, weighted: bool = False) -> Self:
         """Platt scaling with a shared slope, then the thresholds that are best for F1."""
@@ -126,22 +126,24 @@ class Labels(Categories):
         slope, *offsets = minimize(loss_and_gradient, start, jac=True, bounds=bounds).x.tolist()
         scaled = replace(self, slope=slope, intercepts=(offsets - slope * centre).tolist())
         # Half of a row's truth is its probability, which steadies a label with few examples.
-        probabilities = scaled.probabilities(raw)
+        probabilities = expit(scaled.answers(raw).evidence)
         truth = (y + probabilities) / 2
         if metric == "micro_f1":  # One threshold for all is then the best there is.
             probabilities, truth = probabilities.reshape(-1, 1), truth.reshape(-1, 1)
         thresholds = np.resize(_best_for_f1(probabilities, truth), self.width)
         return replace(scaled, thresholds=thresholds.tolist())
 
-    def table(self, raw: Raw, split: Any = None) -> dict[str, Any]:
-        sets, of_row = np.unique(np.packbits(self.decide(raw), axis=1), axis=0, return_inverse=True)
+    def table(self, answers: Answers, split: Any = None) -> dict[str, Any]:
+        sets, of_row = np.unique(
+            np.packbits(answers.prediction, axis=1), axis=0, return_inverse=True
+        )
         chosen = [np.flatnonzero(np.unpackbits(bits)).tolist() for bits in sets]
         if self.separator is None:
             cells = pd.Series([[self.values[k] for k in it] for it in chosen], dtype=object)
         else:
             names = self.names.tolist()
             cells = pd.Series([self.separator.join(names[k] for k in it) for it in chosen])
-        probabilities = dict(zip("p_" + self.names, self.probabilities(raw).T, strict=False))
+        probabilities = dict(zip("p_" + self.names, expit(answers.evidence).T, strict=False))
         return {"prediction": cells.array[of_row.ravel()], **probabilities, "split": split}
 
     def _parts(self, cells: pd.Index) -> pd.Series:
@@ -149,9 +151,10 @@ class Labels(Categories):
         ways = (parts_of(cells, mark) for mark in dict.fromkeys([self.separator, None]))
         return max(ways, key=lambda parts: as_text(parts).isin(self.names).sum())
 
-    def _counts(self, raw: Raw, y: Array) -> Array:
-        chosen = _as_wide_as(y, self.decide(raw))
-        return np.array([table.sum(axis=0) for table in (y & chosen, y, chosen)])
+
+def _counts(answers: Answers, y: Array) -> Array:
+    chosen = _as_wide_as(y, answers.prediction)
+    return np.array([table.sum(axis=0) for table in (y & chosen, y, chosen)])
 
 
 def _as_wide_as(y: Array, table: Array) -> Array:

@@ -14,7 +14,7 @@ from scalenet.io.values import parse_numbers
 from scalenet.settings.task import Metric
 from scalenet.tasks import metrics
 from scalenet.tasks.metrics import Array
-from scalenet.tasks.target import Examples, Raw, Target
+from scalenet.tasks.target import Answers, Examples, Raw, Target
 
 _TAIL = 0.05
 _HEAVY_TAILED = 6  # The excess kurtosis of an exponential distribution.
@@ -23,6 +23,7 @@ _ROWS_A_STRATUM, _MOST_STRATA = 10, 10
 _ROWS_A_GROUP, _MOST_GROUPS = 150, 8
 _FEWEST_FOR_QUANTILES = 40
 _LARGEST_FOR_SINH = 50
+_MOST_WIDENING = 5
 
 
 @final
@@ -46,6 +47,8 @@ class Number(Target):
     farthest: float = _HUGE
     """A label of larger |z| is not learnt from: one such would ruin a refit."""
     offsets: list[list[float]] = field(default_factory=lambda: [[0, -1.645, 0, 1.645]])
+    widening: float = 1.0
+    """What each interval is stretched by, once `tempered`."""
 
     task = "regression"
 
@@ -93,19 +96,26 @@ class Number(Target):
     def losses(self, raw: Tensor, truth: Tensor) -> Tensor:
         return (raw - truth).square().sum(dim=1) / 2
 
-    def score(self, metric: Metric, raw: Raw, y: Array) -> float:
-        predicted = self.table(raw)["prediction"]
+    def measure(self, metric: Metric, answers: Answers, y: Array) -> float:
         if metric == "r2":
-            return metrics.r2(y, predicted)
-        errors = abs(y - predicted)
+            return metrics.r2(y, answers.prediction)
+        errors = abs(y - answers.prediction)
         return float(errors.mean() if metric == "mae" else np.sqrt(np.mean(errors**2)))
 
-    def scores(self, raw: Raw, y: Array) -> dict[str, Any]:
-        table = self.table(raw)
-        return self._every_metric(raw, y) | {
-            "interval_coverage": float(np.mean((table["low"] <= y) & (y <= table["high"]))),
-            "interval_width": float(np.median(table["high"] - table["low"])),
+    def scores(self, answers: Answers, y: Array) -> dict[str, Any]:
+        low, high = answers.evidence.T
+        return self._every_metric(answers, y) | {
+            "interval_coverage": float(np.mean((low <= y) & (y <= high))),
+            "interval_width": float(np.median(high - low)),
         }
+
+    def tempered(self, tested: Answers, y: Array, wanted: Answers) -> Self:
+        """Its intervals are widened until they would have held nine in ten of those labels."""
+        middle = self._z(tested.prediction)
+        ends = np.where(y < tested.prediction, *self._z(tested.evidence).T)
+        errors, allowed = abs(self._z(y) - middle), abs(ends - middle)
+        needed = np.quantile(errors / np.maximum(allowed, 1e-9), 1 - 2 * _TAIL, method="weibull")
+        return replace(self, widening=float(np.clip(needed, 1, _MOST_WIDENING)))
 
     def calibrated(self, raw: Raw, y: Array, metric: Metric, *, weighted: bool = False) -> Self:
         residuals = self._z(y) - (z := self._in_range(raw))
@@ -124,12 +134,17 @@ class Number(Target):
             offsets.append([middle, low, shift, high])
         return replace(self, offsets=offsets)
 
-    def table(self, raw: Raw, split: Any = None) -> dict[str, Any]:
-        z, (middles, *offsets) = self._in_range(raw), np.transpose(self.offsets)
-        low, prediction, high = (self._number(z + np.interp(z, middles, it)) for it in offsets)
+    def answers(self, raw: Raw) -> Answers:
+        z, (middles, offsets) = self._in_range(raw), np.split(np.transpose(self.offsets), [1])
+        offsets = offsets + (self.widening - 1) * (offsets - offsets[1])
+        low, prediction, high = (self._number(z + np.interp(z, middles[0], it)) for it in offsets)
         prediction = prediction.clip(self.lowest, self.highest)
         low = low.clip(0 if self.lowest >= 0 else -_HUGE, prediction)
-        return {"prediction": prediction, "low": low, "high": high.clip(prediction), "split": split}
+        return Answers(prediction, np.column_stack([low, high.clip(prediction)]))
+
+    def table(self, answers: Answers, split: Any = None) -> dict[str, Any]:
+        low, high = answers.evidence.T
+        return {"prediction": answers.prediction, "low": low, "high": high, "split": split}
 
     def _in_range(self, raw: Raw) -> Array:
         """An output past an end would take its interval with it."""

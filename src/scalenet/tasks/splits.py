@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from scalenet.events import Times
 from scalenet.graph import Indices, Split
@@ -62,6 +64,25 @@ class Clock(NamedTuple):
         return examples[known] if known.any() else examples
 
 
+class HoldOut(NamedTuple):
+    """How labels are held out, at every level of a fit. By default, at random."""
+
+    clock: Clock | None = None
+    """If the latest are."""
+    groups: Indices | None = None
+    """Each row's, if a group is held out whole."""
+    far: NDArray[np.bool_] | None = None
+    """Rows that stand for ones with no label nearby, though they have some: they may read none."""
+    least_nearness: float = 0
+    """Labels that are no nearer than this are out of reach for any other row too."""
+
+    def is_far(self, rows: Indices) -> NDArray[np.bool_]:
+        return np.zeros(len(rows), bool) if self.far is None else self.far[rows]
+
+
+AT_RANDOM = HoldOut()
+
+
 def draw_split(strata: Indices, seed: int, *, val: float = 0.2, test: float = 0.2) -> Split:
     """Split each stratum by the same shares.
 
@@ -89,28 +110,66 @@ def split_examples(
     seed: int,
     val: float,
     test: float,
-    clock: Clock | None = None,
+    hold_out: HoldOut = AT_RANDOM,
 ) -> Split:
-    """With a clock the latest are held out, if each part then has more than one label to show."""
-    if clock is not None:
+    """As `hold_out` has it, if each part then has enough to show. If not, at random."""
+    if (clock := hold_out.clock) is not None:
         earlier, tested = clock.cut(examples, test) if test else (examples, examples[:0])
         train, held = clock.cut(earlier, val / (1 - test))
         parts = [train, held, *[tested] * bool(test)]
-        if len(train) < len(examples) and (clock.cutoffs or all(map(_varies, parts))):
+        if len(train) < len(examples) and (clock.cutoffs or all(map(varies, parts))):
             return Split(train.rows, held.rows, tested.rows)
+    if hold_out.groups is not None:
+        count = max(2, round(1 / (test or val)))
+        pieces = stratified_folds(examples, target, count, seed, hold_out.groups)
+        for held in sorted(pieces, key=lambda it: abs(len(it) * count / len(examples) - 1) > 0.5):
+            if len(held) and varies(rest := examples.without(held.rows)):
+                if not test:
+                    return Split(rest.rows, held.rows, held.rows[:0])
+                inner = split_examples(rest, target, seed, val / (1 - test), 0, hold_out)
+                return Split(inner.train, inner.val, held.rows)
     drawn = draw_split(target.strata(examples.y), seed, val=val, test=test)
     return Split(*(examples.rows[part] for part in drawn))
 
 
-def _varies(examples: Examples) -> bool:
+def varies(examples: Examples) -> bool:
     return bool(len(examples) and (examples.y != examples.y[0]).any())
 
 
-def stratified_folds(examples: Examples, target: Target, count: int, seed: int) -> list[Examples]:
-    """Shuffled, and shared out stratum by stratum, so that each fold has the same mix."""
-    shuffled = np.random.default_rng(seed).permutation(len(examples))
-    by_stratum = shuffled[np.argsort(target.strata(examples.y)[shuffled], kind="stable")]
-    return [examples[np.sort(by_stratum[fold::count])] for fold in range(count)]
+def stratified_folds(
+    examples: Examples, target: Target, count: int, seed: int, groups: Indices | None = None
+) -> list[Examples]:
+    """Shuffled, and shared out stratum by stratum, so that each fold has the same mix.
+
+    With `groups`, one for every row of the data, as far as keeping each in one fold allows.
+    """
+    random, strata = np.random.default_rng(seed), target.strata(examples.y)
+    shuffled, fold_of = random.permutation(len(examples)), np.empty(len(examples), int)
+    fold_of[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(strata)) % count
+    if groups is not None:
+        members = pd.Series(strata).groupby(groups[examples.rows]).indices.values()
+        whole = sorted(
+            (it for it in members if len(it) > 1), key=lambda it: -len(it) * random.uniform(1, 2)
+        )
+        loads = np.zeros((count, strata.max(initial=0) + 1))
+        for rows in whole:
+            mix = np.bincount(strata[rows], minlength=loads.shape[1])
+            fold_of[rows] = emptiest = (loads @ (mix / len(rows) + 1 / len(mix))).argmin()
+            loads[emptiest] += mix
+        fold_of = random.permutation(count)[fold_of]
+    return [examples[fold_of == fold] for fold in range(count)]
+
+
+def cross_validation_folds(
+    examples: Examples, target: Target, count: int, seed: int, hold_out: HoldOut
+) -> list[Fold]:
+    """Those whose training rows have something to teach. The only member of a class is in none."""
+    if hold_out.clock and (blocks := hold_out.clock.blocks(examples, count)):
+        return [it for it in blocks if varies(it.train)]
+    shared = np.bincount(examples.y)[examples.y] > 1 if target.exclusive else slice(None)
+    pieces = stratified_folds(examples[shared], target, count, seed, hold_out.groups)
+    folds = [Fold(examples.without(held.rows), held) for held in pieces if len(held)]
+    return [it for it in folds if varies(it.train)]
 
 
 def plan_folds(
@@ -120,18 +179,21 @@ def plan_folds(
     *,
     learn_from_val: bool,
     seed: int,
-    clock: Clock | None = None,
+    hold_out: HoldOut = AT_RANDOM,
 ) -> list[Fold]:
     """Hold out every validation label, and with few of those, cross-validate on `train` too."""
+    clock, groups = hold_out.clock, hold_out.groups
     if clock is not None and clock.is_forward(train, val):
         return _forward_folds(train, val, clock)
     learn = train + val if learn_from_val else train
     val_pieces = np.ceil(len(val) / len(learn) / _LARGEST_SHARE_HELD) if learn_from_val else 1
-    pieces = stratified_folds(val, target, max(1, int(val_pieces)), seed)
-    for piece in stratified_folds(train, target, _TRAIN_PIECES, seed):
-        if sum(map(len, pieces)) < _ENOUGH_HELD_OUT:
+    pieces = stratified_folds(val, target, max(1, int(val_pieces)), seed, groups)
+    for piece in stratified_folds(train, target, _TRAIN_PIECES, seed, groups):
+        teaches = groups is None or varies(learn.without(piece.rows))
+        if teaches and sum(map(len, pieces)) < _ENOUGH_HELD_OUT:
             pieces.append(piece)
-    return [Fold(learn.without(held.rows), held) for held in pieces if len(held)]
+    folds = [Fold(learn.without(held.rows), held) for held in pieces if len(held)]
+    return folds or plan_folds(target, train, val, learn_from_val=learn_from_val, seed=seed)
 
 
 def _forward_folds(train: Examples, val: Examples, clock: Clock) -> list[Fold]:
@@ -140,7 +202,7 @@ def _forward_folds(train: Examples, val: Examples, clock: Clock) -> list[Fold]:
     enough = _ENOUGH_HELD_AT_CUTOFFS if clock.cutoffs else _ENOUGH_HELD_OUT
     while len(folds) < _MOST_FOLDS_IN_TIME and sum(len(it.held) for it in folds) < enough:
         fold = clock.cut(folds[-1].train if folds else train, 1 / (_TRAIN_PIECES + 1))
-        if not len(fold.held) or (folds and not _varies(fold.train)):
+        if not len(fold.held) or (folds and not varies(fold.train)):
             break
         folds.append(fold)
     return folds

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from scalenet.graph import Indices
-from scalenet.settings.task import METRICS, Metric, Task, sign
-from scalenet.tasks.metrics import Array, margin
+from scalenet.settings.task import METRICS, Metric, Task, is_share, sign
+from scalenet.tasks.metrics import Array, margin, wilson
 
 type Raw = NDArray[np.float32]
 """A model's outputs, [rows, width]: logits, or a standardised number."""
@@ -45,9 +45,22 @@ class Examples:
         return self[~np.isin(self.rows, rows)]
 
 
-def concatenate(parts: list[Examples]) -> Examples:
-    rows, y = zip(*((part.rows, part.y) for part in parts), strict=True)
-    return Examples(np.concatenate(rows), np.concatenate(y))
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """What a user gets for some rows. Unlike outputs, those of several fits can be pooled."""
+
+    prediction: Array
+    """As `Examples.y`."""
+    evidence: Array
+    """Calibrated logits; for a number, the ends of its interval."""
+
+    def __getitem__(self, chosen: Any) -> Answers:
+        return Answers(self.prediction[chosen], self.evidence[chosen])
+
+
+def concatenate[T: (Examples, Answers)](parts: list[T]) -> T:
+    fields = zip(*(vars(part).values() for part in parts), strict=True)
+    return type(parts[0])(*map(np.concatenate, fields))
 
 
 class Target(ABC):
@@ -88,11 +101,14 @@ class Target(ABC):
         """One for each row."""
 
     @abstractmethod
-    def score(self, metric: Metric, raw: Raw, y: Array) -> float:
+    def answers(self, raw: Raw) -> Answers: ...
+
+    @abstractmethod
+    def measure(self, metric: Metric, answers: Answers, y: Array) -> float:
         """NaN where the labels leave it undefined."""
 
     @abstractmethod
-    def scores(self, raw: Raw, y: Array) -> dict[str, Any]:
+    def scores(self, answers: Answers, y: Array) -> dict[str, Any]:
         """Every score of a test, as JSON values."""
 
     @abstractmethod
@@ -100,7 +116,7 @@ class Target(ABC):
         """Given out-of-fold outputs, of a model whose loss may have been `weighted`."""
 
     @abstractmethod
-    def table(self, raw: Raw, split: Any = None) -> dict[str, Any]:
+    def table(self, answers: Answers, split: Any = None) -> dict[str, Any]:
         """The columns of predictions.csv."""
 
     def to_json(self) -> dict[str, Any]:
@@ -114,6 +130,41 @@ class Target(ABC):
     @property
     def default_metric(self) -> Metric:
         return METRICS[self.task][0]
+
+    @property
+    def telling_metric(self) -> Metric:
+        """The default, unless the same answer for every row would do nearly as well in it."""
+        return self.default_metric
+
+    def score(self, metric: Metric, raw: Raw, y: Array) -> float:
+        return self.measure(metric, self.answers(raw), y)
+
+    def interval(
+        self, metric: Metric, answers: Answers, y: Array, groups: Indices | None = None
+    ) -> list[float]:
+        """At 95%, for the sampling of rows, or of `groups` of rows that fare alike."""
+        score, half = float(np.nan_to_num(self.measure(metric, answers, y))), 0.0
+        if groups is not None or metric != "accuracy":
+            half = margin(lambda kept: self.measure(metric, answers[kept], y[kept]), len(y), groups)
+        if is_share(metric):
+            return wilson(score, self._trials(metric, y), half)
+        return (
+            [score - half, min(1.0, score + half)]
+            if sign(metric) > 0
+            else [max(0.0, score - half), score + half]
+        )
+
+    def _trials(self, metric: Metric, y: Array) -> int:
+        """How many rows bear on this metric."""
+        return len(y)
+
+    def tempered(self, tested: Answers, y: Array, wanted: Answers) -> Self:
+        """No surer of the `wanted` rows than its record on the `tested` ones supports."""
+        return self
+
+    def restated(self, answers: Answers) -> Answers:
+        """Answers from before it was `tempered`, with the probabilities that it gives now."""
+        return answers
 
     def counted_on(self, y: Array) -> Self:
         """The same, but with the prior of these labels if class weights depend on it."""
@@ -135,7 +186,7 @@ class Target(ABC):
         """What choices are made by: higher is better, and later numbers settle ties."""
         return (sign(metric) * self.score(metric, raw, y),)
 
-    def notes(self, raw: Raw, items: str) -> list[str]:
+    def notes(self, answers: Answers, items: str) -> list[str]:
         """Reasons to doubt these predictions."""
         return []
 
@@ -147,10 +198,6 @@ class Target(ABC):
             (gradient,) = torch.autograd.grad(losses.sum(), outputs)
         return losses.detach().double().numpy(), gradient.numpy()
 
-    def _every_metric(self, raw: Raw, y: Array) -> dict[str, Any]:
-        """With a 95% interval for the default one."""
-        lead = self.default_metric
-        found = {f"{it}": float(np.nan_to_num(self.score(it, raw, y))) for it in METRICS[self.task]}
-        half = margin(lambda kept: self.score(lead, raw[kept], y[kept]), len(y))
-        interval = [found[lead] - half, min(1.0, found[lead] + half)]
-        return {"n": len(y), **found, f"{lead}_interval": interval}
+    def _every_metric(self, answers: Answers, y: Array) -> dict[str, Any]:
+        found = {it: self.measure(it, answers, y) for it in METRICS[self.task]}
+        return {"n": len(y), **{it: float(np.nan_to_num(score)) for it, score in found.items()}}

@@ -33,8 +33,10 @@ def fit_into(
         written = write_folder(
             output, estimator, predictions.table, metrics, report, embeddings, nodes_of(data).schema
         )
+    facts = predictor.facts
+    notes = [it for it in facts.notes if it != facts.held_out or not facts.scores]
     return [
-        Section("Model", lines=[*predictor.facts.notes, *training_lines(predictor)]),
+        Section("Model", lines=[*notes, *training_lines(predictor)]),
         *score_sections(predictor),
         Section("Results", lines=[*predictions.notes, *written]),
     ]
@@ -46,6 +48,8 @@ def _metrics(predictor: Predictor, data: Data, notes: list[str]) -> dict[str, An
     return {
         "task": predictor.target.task,
         "test": facts.scores,
+        "held_out": facts.held_out,
+        "folds": facts.folds,
         "epochs": facts.epochs,
         "labels": facts.label_counts,
         "refitted": facts.refitted,

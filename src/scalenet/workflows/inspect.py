@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from scalenet.errors import InputError
+from scalenet.features.checks import giveaway_notes
 from scalenet.features.encoder import FeatureEncoder
-from scalenet.features.sources import AGGREGATES
+from scalenet.features.sources import AGGREGATES, ID_TEXT
 from scalenet.fitting.encoding import examples_of, in_id_order
+from scalenet.fitting.holding_out import Conditions
 from scalenet.fitting.importance import edge_groups, relevance_of_features
-from scalenet.fitting.split_fit import Problem, choose_split
+from scalenet.fitting.split_fit import Problem
 from scalenet.graph import Graph
 from scalenet.models.ensemble.direction import Direction
 from scalenet.models.ensemble.notes import CONSTANTS, NOT_SCALES, verdict
@@ -38,8 +40,8 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
         raise InputError("inspect takes one Graph, as read_graph or load_dataset returns it.")
     settings, run = InspectSettings.parse(**options), default_run(progress)
     data, seed = in_id_order(graph)[0], settings.seed
-    split = choose_split(data, seed, EvaluationSettings.parse(split_index=settings.split_index))
-    problem = Problem.of(data, split)
+    evaluation = EvaluationSettings.parse(**EvaluationSettings.among(settings.given()))
+    problem = Problem.of(conditions := Conditions.of(data, evaluation, seed))
     train = problem.view.known
     view = problem.view.until((train + problem.val).rows).with_sources()
     counted = view.with_labels(train + problem.val)
@@ -48,14 +50,14 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
         counted = problem.view.with_labels(examples_of(data, target), target)
 
     folds = plan_folds(
-        view.target, train, problem.val, learn_from_val=False, seed=seed, clock=view.clock
+        view.target, train, problem.val, learn_from_val=False, seed=seed, hold_out=view.hold_out
     )
     screening = Screening.of(view, folds, seed, run)
-    metric, scales = view.target.default_metric, list(screening.scales)
+    metric, scales = view.target.telling_metric, list(screening.scales)
     rows = [scale_facts(counted, scale) | {metric: screening.score(scale)} for scale in scales]
     direction = Direction.measure(view, screening, folds, seed, run) if "At" in scales else None
     others = {name: screening.score(it) for it, name in NOT_SCALES.items() if screening.along(it)}
-    duplicates = has_duplicate(problem.view.adjacency, train.rows, split.test)
+    duplicates = has_duplicate(problem.view.adjacency, train.rows, problem.split.test)
     sizes = counted.target.dense(counted.known.y).sum(axis=0, dtype=np.int64)
     names = getattr(counted.target, "names", [])
     return Inspection(
@@ -71,6 +73,12 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
         twin_share=duplicates.sum() / max(len(duplicates), 1),
         edges=_edge_findings(view, problem.encoder, screening, sampled(folds, seed), run),
         notes=tuple(problem.encoder.notes) if view.aggregates else (),
+        how_held_out=conditions.sentence(folds=1),
+        cautions=tuple(
+            giveaway_notes(
+                data, (train + problem.val).rows, problem.encoder, bool(screening.along(ID_TEXT))
+            )
+        ),
     )
 
 
@@ -94,6 +102,6 @@ def _edge_findings(
             best = max(named[name], key=relevance.__getitem__) - first
             example = encoder.aggregates.describe(best) if encoder.aggregates and best >= 0 else ""
             rows.append((sort, name, found.signal, found.score, example))
-    columns = ["sort", "name", "correlation", view.target.default_metric, "strongest aggregate"]
+    columns = ["sort", "name", "correlation", view.target.telling_metric, "strongest aggregate"]
     table = pd.DataFrame(rows, columns=columns).sort_values("correlation", ascending=False)
     return table.assign(beyond_chance=table["correlation"] > screening.noise).reset_index(drop=True)

@@ -1,6 +1,7 @@
 """Label nodes or graphs with a saved model, and write the table."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,10 @@ def predict_into(
     elif names_graph_set(data, reading):
         raise InputError(f"{model} labels the nodes of one graph, and {data} is a set of graphs.")
     graph = read(data, **{**predictor.facts.reading, **reading})
+    # These say how the new file lists its edges, which may well differ from the fit's.
+    listing = {it: reading[it] for it in ("reverse", "undirected", "unlabelled") if it in reading}
+    facts = replace(predictor.facts, reading=predictor.facts.reading | listing)
+    predictor = replace(predictor, facts=facts)
     predictions = predictor.predictions(graph, as_of)
     tables = [predictions.table, *(predictor.embeddings(graph, as_of) for _ in embeddings)]
 

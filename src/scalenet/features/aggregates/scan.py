@@ -181,7 +181,9 @@ def _frame(log: Log, code: LogCode) -> pl.DataFrame:
             columns[f":{name}"] = readable(parse_numbers(cells, number.spelling), cells, "numbers")
     for name, values in code.common.items():
         codes, distinct = distinct_cells(log.columns[name])
-        columns[f":{name}"] = np.append(positions_in(values, distinct), [-1]).astype(np.int8)[codes]
+        columns[f":{name}"] = np.append(positions_in(values, distinct, any_case=True), [-1]).astype(
+            np.int8
+        )[codes]
     return pl.DataFrame(columns)
 
 

@@ -41,7 +41,7 @@ class Direction:
         error = gains.std() / np.sqrt(len(gains))
         least = max(_STANDARD_ERRORS * error, _SMALLEST_GAIN * other_losses.mean())
         matters = bool(gains.mean() > least and score >= other_score)
-        return cls(view.target.default_metric, score, other_score, matters)
+        return cls(view.target.telling_metric, score, other_score, matters)
 
 
 def _stacked(candidates: list[Candidate]) -> tuple[float, Array]:
@@ -49,4 +49,4 @@ def _stacked(candidates: list[Candidate]) -> tuple[float, Array]:
     target, y = candidates[0].target, candidates[0].held.y
     raw = stack(candidates).outputs([it.raw for it in candidates])
     losses, _ = target.losses_and_gradient(raw, target.truth(y))
-    return target.score(target.default_metric, raw, y), losses
+    return target.score(target.telling_metric, raw, y), losses

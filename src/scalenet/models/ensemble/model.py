@@ -6,6 +6,7 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
+from scalenet.features.neighbourhoods import nearness
 from scalenet.features.sources import Sources
 from scalenet.graph import Indices
 from scalenet.models.base import Fitted, Inputs, Model
@@ -17,14 +18,13 @@ from scalenet.models.ensemble.search import search
 from scalenet.models.ensemble.stacking import Stacking
 from scalenet.models.residuals import base_of
 from scalenet.run import Run
-from scalenet.scales.chain import pattern
 from scalenet.settings.models import Settings
 from scalenet.state import State
-from scalenet.tasks.splits import plan_folds
+from scalenet.tasks.splits import Fold, plan_folds
 from scalenet.tasks.target import Examples, Raw
 from scalenet.view import View
 
-_LEAST_REACH, _MOST_REACH = 3, 8
+LEAST_REACH, _MOST_REACH = 3, 8
 
 
 @final
@@ -38,6 +38,8 @@ class Ensemble(Model):
     """For nodes with no known label nearby: it gives no weight to models that read labels."""
     reach: int
     """How many steps away a label is nearby: as many as for nine in ten held-out nodes."""
+    least_nearness: float
+    """Labels within reach count only if they are nearer than this."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -54,7 +56,7 @@ class Ensemble(Model):
             val,
             learn_from_val=pooled,
             seed=settings.seed,
-            clock=view.clock,
+            hold_out=view.hold_out,
         )
         screening, candidates = search(view, folds, settings, run)
         stacking = stack(candidates, settings.class_weight)
@@ -62,17 +64,21 @@ class Ensemble(Model):
         used = np.flatnonzero(np.add(stacking.weights, fallback.weights)).tolist()
         self.sources, self.models = view.sources, [candidates[k].model for k in used]
         self.stacking, self.fallback = stacking.only(used), fallback.only(used)
-        steps = _steps_to(view, folds[0].train.rows, _MOST_REACH)[folds[0].held.rows]
-        self.reach = max(_LEAST_REACH, int(np.quantile([0, *steps[steps <= _MOST_REACH]], 0.9)))
+        self.reach, self.least_nearness = _reach(view, folds[0]), view.hold_out.least_nearness
+        far = [self._are_far(view.with_labels(train), held.rows) for train, held in folds]
+        near_raw, far_raw = (
+            it.outputs([it.raw for it in candidates]) for it in (stacking, fallback)
+        )
         self._refit(view.with_labels(view.known + val) if pooled else view, run)
         notes = explain(screening, candidates, stacking)
         if pooled and len(val):
             notes.append("Once selected, it was refitted with the validation labels too.")
         networks = [net for it in candidates if (net := network_of(it.model))]
+        notes += dict.fromkeys(note for it in networks for note in it.notes)
         leading = self._leading_network() or next(iter(networks), None)
         return Fitted(
             candidates[0].held,
-            stacking.outputs([it.raw for it in candidates]),
+            np.where(np.concatenate(far)[:, None], far_raw, near_raw),
             tuple(notes),
             sum(len(it.network.history.losses) for it in networks),
             history=leading.network.history if leading else None,
@@ -83,7 +89,7 @@ class Ensemble(Model):
 
     def predict(self, view: View, rows: Indices) -> Raw:
         view, stackings = view.with_sources(self.sources), (self.stacking, self.fallback)
-        choice = (_steps_to(view, view.known.rows, self.reach)[rows] > self.reach).astype(np.intp)
+        choice = self._are_far(view, rows).astype(np.intp)
         weights = np.array([it.weights for it in stackings], np.float32)
         raw = np.array([it.bias for it in stackings], np.float32)[choice]
         for k, model in enumerate(self.models):
@@ -106,13 +112,17 @@ class Ensemble(Model):
         parts = {str(k): base_model_state(model) for k, model in enumerate(self.models)}
         plain = {"sources": self.sources, "stacking": self.stacking, "fallback": self.fallback}
         parts |= {name: State.of(it, vars(it)) for name, it in plain.items()}
-        return State.nest(parts).adding(reach=self.reach)
+        return State.nest(parts).adding(reach=self.reach, least_nearness=self.least_nearness)
 
     def restore(self, state: State) -> None:
         self.sources = Sources(**state["sources"].values())
         self.stacking, self.fallback = (Stacking(**state.meta[k]) for k in ("stacking", "fallback"))
-        self.reach = state.meta["reach"]
+        self.reach, self.least_nearness = state.meta["reach"], state.meta.get("least_nearness", 0)
         self.models = [restored(state[str(k)]) for k in range(len(self.stacking.weights))]
+
+    def _are_far(self, view: View, rows: Indices) -> NDArray[np.bool_]:
+        near = _nearness(view, view.known.rows, self.reach)[rows] > self.least_nearness
+        return ~near | view.hold_out.is_far(rows)
 
     def _refit(self, view: View, run: Run) -> None:
         self.models = [copy(model) for model in self.models]
@@ -133,14 +143,15 @@ def _is_inductive(model: Model, view: View) -> bool:
     return not base_of(model).inputs().labels and (view.has_features or not network_of(model))
 
 
-def _steps_to(view: View, rows: Indices, most: int) -> NDArray[np.int8]:
-    """From each node to the nearest of `rows`, either way along edges; `most + 1` if further."""
-    edges, near = pattern(view.adjacency), np.isin(view.rows, rows)
-    steps = (~near).astype(np.int8)
-    for _ in range(most):
-        if near.all():
-            break
-        reached = near.astype(np.float32)
-        near = near | (edges @ reached + reached @ edges > 0)
-        steps += ~near
-    return steps
+def _reach(view: View, fold: Fold) -> int:
+    def reached(steps: int) -> int:
+        return int(np.sum(_nearness(view, fold.train.rows, steps)[fold.held.rows] > 0))
+
+    if reached(LEAST_REACH) >= 0.9 * len(fold.held):
+        return LEAST_REACH
+    enough = 0.9 * reached(_MOST_REACH)
+    return next(it for it in range(LEAST_REACH, _MOST_REACH + 1) if reached(it) >= enough)
+
+
+def _nearness(view: View, rows: Indices, steps: int) -> NDArray[np.float32]:
+    return nearness(view.adjacency, np.isin(view.rows, rows), steps)

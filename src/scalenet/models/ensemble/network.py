@@ -30,6 +30,8 @@ class BaseNetwork(Model):
     sources: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
     network: NodeNetwork = field(init=False)
+    notes: tuple[str, ...] = field(default=(), init=False)
+    """How it had to be trained."""
 
     _trained_on = 0
 
@@ -39,6 +41,7 @@ class BaseNetwork(Model):
     def fit(self, view: View, val: Examples, run: Run) -> Fitted:
         self.network, self._trained_on = copy(self.network), len(view.known)
         fitted = self.network.fit(self._on_sources(view), val, run)
+        self.notes = fitted.notes
         return replace(fitted, raw=floored(fitted.raw, view.target))
 
     def refit(self, view: View, run: Run) -> None:

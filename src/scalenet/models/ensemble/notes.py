@@ -36,7 +36,7 @@ CONSTANTS = {
 
 def explain(screening: Screening, candidates: list[Candidate], stacking: Stacking) -> list[str]:
     target, held = screening.candidates[0].target, screening.candidates[0].held
-    metric = target.default_metric
+    metric = target.telling_metric
     by_scale = [
         f"{NOT_SCALES.get(scale, scale)} {shown(metric, screening.score(scale))}"
         for scale in (
@@ -121,7 +121,7 @@ def _ensemble_line(candidates: list[Candidate], stacking: Stacking) -> str:
 def _best_network_line(candidates: list[Candidate]) -> Iterator[str]:
     if scores := {net: it.score for it in candidates if (net := network_of(it.model))}:
         best = max(scores, key=scores.__getitem__)
-        score = shown(candidates[0].target.default_metric, scores[best])
+        score = shown(candidates[0].target.telling_metric, scores[best])
         extra = ", with degrees among its features" if STRUCTURE in best.sources else ""
         extra += ", with its residuals propagated" * (candidates[0].target.task == "regression")
         options = {name: value for name, value in best.options.items() if name not in _NOT_PASTED}

@@ -39,10 +39,10 @@ class Candidate:
 
     @cached_property
     def score(self) -> float:
-        """By the target's default metric. Ridge predicts departures from the mean."""
+        """By the target's telling metric. Ridge predicts departures from the mean."""
         mean = self.target.dense(self.held.y).mean(axis=0)
         raw = self.raw + (mean if isinstance(self.model, Ridge) else 1e-6 * mean)
-        return self.target.score(self.target.default_metric, raw, self.held.y)
+        return self.target.score(self.target.telling_metric, raw, self.held.y)
 
     @cached_property
     def signal(self) -> float:

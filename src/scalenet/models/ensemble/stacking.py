@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from scalenet.models.lbfgs import lbfgs
+from scalenet.tasks.classes import Classes
 from scalenet.tasks.metrics import Array
 from scalenet.tasks.target import Raw, Target
 
@@ -48,6 +49,11 @@ class Stacking:
             used = weights > _SMALLEST_SHARE * weights.sum()
             if target.task == "regression":
                 importance = importance / max(2 * loss, 1e-6)  # Errors count in units of the noise.
+        if isinstance(target, Classes) and used.any():
+            # That loss makes it too sure, the more so the more it errs. So two differ in scale.
+            raw = np.tensordot(weights, stacked, 1).astype(np.float32) + bias
+            scale = target.calibrated(raw, y, "accuracy", weighted=power > 0).inverse_temperature
+            weights, bias = scale * weights, scale * bias
         shares = weights / (weights.sum() or 1)
         weights[weights > 0] /= spreads[weights > 0]
         return cls(weights.tolist(), (bias - weights @ means[:, 0]).tolist(), shares.tolist())
