@@ -42,7 +42,7 @@ class Estimator(Keywords):
     """How many fits the scores come from: more than one if they were cross-validated."""
     epochs_: int
     label_counts_: dict[str, int]
-    """How many `train`, `val` and `test` labels there were. Under cross-validation, all are tested."""
+    """How many `train`, `val` and `test` labels there were. Cross-validation tests all."""
     refitted_: bool
     """Whether the model was refitted on every label, after the scores were taken."""
     notes_: list[str]

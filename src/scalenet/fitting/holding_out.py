@@ -84,10 +84,10 @@ class Conditions:
         found = replace(found, why=f"as the labelled {data.items} are like those to predict")
         if not isinstance(data, Graph) or not data.n_edges:
             return found
-        if thins := split is None and better_connected(data.adjacency, known.rows, wanted):
+        if split is None and better_connected(data.adjacency, known.rows, wanted):
             change = "test nodes kept only as many edges as the nodes to predict have"
             found = replace(found, thins=True, changes=[*changes, change])
-        if remote := remoteness(data, known, wanted, target, seed, thins=thins):
+        if remote := remoteness(data, known, wanted, target, seed):
             hold_out, for_tests, clusters = remote
             how = "by community" + ", some with every label hidden" * (hold_out.far is not None)
             why = "as the nodes to predict lie further from known labels than the labelled do"
@@ -110,12 +110,13 @@ class Conditions:
         """That one; or if its test would say little, one for each fold of a cross-validation."""
         if self.data.splits or "test_share" in self.evaluation.given():
             return [self.split()]
-        known, by_time = self.data.labelled(), self.way == "time"
-        units = known if self.clusters is None or by_time else np.unique(self.clusters[known])
-        if len(units) >= _FEW or len(known) > _MOST_CROSS_VALIDATED:
+        known, groups = self.data.labelled(), (self.for_tests or self.hold_out).groups
+        sizes = np.ones(len(known)) if groups is None else np.bincount(groups[known])
+        # Kish's effective number: a few large groups count for little more than themselves.
+        if len(known) ** 2 >= _FEW * (sizes @ sizes) or len(known) > _MOST_CROSS_VALIDATED:
             return [self.split()]
         # The earlier half of the periods is only learnt from.
-        folds = self.folds(2 * FOLDS - 1)[-FOLDS:] if by_time else self.folds(FOLDS)
+        folds = self.folds(2 * FOLDS - 1)[-FOLDS:] if self.way == "time" else self.folds(FOLDS)
         target, _ = _known(self.data, None)
         return [self._testing(fold, target) for fold in folds] or [self.split()]
 
