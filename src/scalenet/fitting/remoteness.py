@@ -79,8 +79,8 @@ def remoteness(
     alike, theirs = compared(by_features)
     if novelty := lead(alike, theirs, 0.01):
         novelty /= max(lead(alike, compared(by_features, groups=found)[0]), novelty)
-        before = places[vital].rank(method="min").reindex(places.index).to_numpy() - 1
-        groups = holding((whole & ~vital) | (before < min(novelty, share) * vital.sum()))
+        strict = places[vital].rank(pct=True).reindex(places.index) <= min(novelty, share)
+        groups = holding((whole & ~vital) | strict.to_numpy())
     return Remoteness(hold_out, hold_out._replace(groups=groups), found)
 
 

@@ -18,6 +18,8 @@ from scalenet.tasks.metrics import margin
 from scalenet.tasks.target import Answers, Examples, Target, concatenate
 
 _MOST_PERIODS = 8
+# Folds share most of their training labels, so their errors are not independent.
+_INFLATION_BY_FOLDS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,20 +32,23 @@ class Scored:
     answers: Answers
     metric: Metric
     """The one to lead with."""
+    unthinned: Answers | None = None
+    """With all their edges, if the test nodes lost some."""
 
     @classmethod
     def of(cls, fits: list[SplitFit], asked: Metric | None = None) -> Self:
         rows, last = np.concatenate([fit.test for fit in fits]), fits[-1]
         target = last.target.extended(labels := last.problem.data.check_labels()[rows])
         read = target.examples(labels)
-        answers = concatenate([fit.answers() for fit in fits])[read.rows]
-        return cls(
-            fits,
-            target,
+        test, answers = (
             replace(read, rows=rows[read.rows]),
-            answers,
-            asked or target.telling_metric,
+            concatenate([it.answers() for it in fits]),
         )
+        scored = cls(fits, target, test, answers[read.rows], asked or target.telling_metric)
+        if not scored.conditions.thins:
+            return scored
+        whole = [replace(it, view=it.problem.view.with_labels(it.view.known)) for it in fits]
+        return replace(scored, unthinned=scored.pooled([it.answers() for it in whole]))
 
     @property
     def last(self) -> SplitFit:
@@ -65,8 +70,12 @@ class Scored:
         target, answers, y = self.target, self.answers, self.test.y
         scores = target.scores(answers, y)
         scores["metric"] = self.metric if self.metric in scores else target.default_metric
+        inflation = _INFLATION_BY_FOLDS if len(self.fits) > 1 else 1
         for metric in dict.fromkeys([target.default_metric, scores["metric"]]):
-            scores[f"{metric}_interval"] = target.interval(metric, answers, y, self._clusters)
+            ends = target.interval(metric, answers, y, self._clusters, inflation)
+            # A thinned hub is only a guess at a node with few edges, and may be the harder.
+            ends += [target.measure(metric, self.unthinned, y)] if self.unthinned else []
+            scores[f"{metric}_interval"] = [min(ends), max(ends)]
         if isinstance(self.data, AsOf):
             scores["periods"] = self._by_period(self.data)
         return scores

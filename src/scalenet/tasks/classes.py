@@ -127,14 +127,12 @@ class Classes(Categories):
         stated = softmax(self.shrinkage * answers.evidence, axis=1)
         return replace(answers, evidence=np.log(stated + self.doubt * (1 / self.width - stated)))
 
-    def tempered(self, tested: Answers, y: Array, wanted: Answers) -> Self:
-        """Its mean confidence becomes at most its accuracy, by Laplace's rule of succession."""
-        doubt, hits = 2 / (len(y) + 2), np.sum(tested.evidence.argmax(axis=1) == y)
+    def tempered(self, tested: Answers, y: Array, wanted: Answers, slack: float) -> Self:
+        """Its mean confidence is held to its accuracy; `doubt` is Laplace's rule of succession."""
+        doubt, most = 2 / (len(y) + 2), np.mean(tested.evidence.argmax(axis=1) == y) + slack
 
         def excess(shrinkage: float) -> float:
-            return float(
-                softmax(shrinkage * wanted.evidence, axis=1).max(axis=1).mean() - hits / len(y)
-            )
+            return float(softmax(shrinkage * wanted.evidence, axis=1).max(axis=1).mean() - most)
 
         shrinkage = 1.0 if excess(1) <= 0 else _MOST_SHRINKAGE
         if excess(shrinkage) < 0 < excess(1):

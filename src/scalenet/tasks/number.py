@@ -109,7 +109,7 @@ class Number(Target):
             "interval_width": float(np.median(high - low)),
         }
 
-    def tempered(self, tested: Answers, y: Array, wanted: Answers) -> Self:
+    def tempered(self, tested: Answers, y: Array, wanted: Answers, slack: float) -> Self:
         """Its intervals are widened until they would have held nine in ten of those labels."""
         middle = self._z(tested.prediction)
         ends = np.where(y < tested.prediction, *self._z(tested.evidence).T)

@@ -140,26 +140,26 @@ class Target(ABC):
         return self.measure(metric, self.answers(raw), y)
 
     def interval(
-        self, metric: Metric, answers: Answers, y: Array, groups: Indices | None = None
+        self, metric: Metric, answers: Answers, y: Array, groups: Indices | None, inflation: float
     ) -> list[float]:
-        """At 95%, for the sampling of rows, or of `groups` of rows that fare alike."""
+        """At 95%, for the sampling of rows, or of `groups` of rows that fare alike. The variance
+        from rows is multiplied by `inflation`."""
         score, half = float(np.nan_to_num(self.measure(metric, answers, y))), 0.0
         if groups is not None or metric != "accuracy":
             half = margin(lambda kept: self.measure(metric, answers[kept], y[kept]), len(y), groups)
+            half *= inflation**0.5 if groups is None else 1
         if is_share(metric):
-            return wilson(score, self._trials(metric, y), half)
-        return (
-            [score - half, min(1.0, score + half)]
-            if sign(metric) > 0
-            else [max(0.0, score - half), score + half]
-        )
+            return wilson(score, self._trials(metric, y) / inflation, half)
+        least, most = (-np.inf, 1.0) if metric == "r2" else (0.0, np.inf)
+        return [max(least, score - half), min(most, score + half)]
 
     def _trials(self, metric: Metric, y: Array) -> int:
         """How many rows bear on this metric."""
         return len(y)
 
-    def tempered(self, tested: Answers, y: Array, wanted: Answers) -> Self:
-        """No surer of the `wanted` rows than its record on the `tested` ones supports."""
+    def tempered(self, tested: Answers, y: Array, wanted: Answers, slack: float) -> Self:
+        """No surer of the `wanted` rows than its record on the `tested` ones supports, where it
+        may do better by `slack` in the default metric."""
         return self
 
     def restated(self, answers: Answers) -> Answers:
