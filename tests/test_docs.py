@@ -79,7 +79,7 @@ def files(tmp_path_factory):
 
 @pytest.fixture
 def quickly(files, tmp_path, monkeypatch):
-    """Two epochs, one seed and one worker. Named datasets are made up."""
+    """Two epochs, two folds, one seed and one worker. Named datasets are made up."""
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "my data"))
     split = Split(*np.split(np.arange(60), [30, 45]))
     graph = replace(scalenet.generate_graph(60, 200, n_classes=2, n_features=4), splits=(split,))
@@ -98,6 +98,7 @@ def quickly(files, tmp_path, monkeypatch):
 
     monkeypatch.setattr(loop, "train", two_epochs)
     monkeypatch.setattr(Plan, "__init__", one_seed)
+    monkeypatch.setattr("scalenet.fitting.holding_out.FOLDS", 2)
     monkeypatch.setattr("scalenet.models.grid._VALUES", (0, 1))
     monkeypatch.setitem(vars(scalenet), "generate_graph", lambda _, *a, **k: generate(300, *a, **k))
     monkeypatch.setenv("RANK", "0")

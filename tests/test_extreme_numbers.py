@@ -54,7 +54,7 @@ def weighted(weights):
 
 
 def check_learns(graph, kind=scalenet.NodeClassifier, **options):
-    model = kind(**options).fit(graph)
+    model = kind(**options, test_share=0.2).fit(graph)
     assert np.isfinite(model.predict_proba(graph).to_numpy()).all()
     assert model.scores_["accuracy"] > 0.75
 

@@ -60,7 +60,9 @@ def study(store):
 
 
 CALLS = {
-    "default": lambda _: fit(graph_of(*tables()), model="auto", hidden=None, epochs=2).scores_,
+    "default": lambda _: (
+        fit(graph_of(*tables()), model="auto", hidden=None, epochs=2, test_share=0.2).scores_
+    ),
     "number": lambda _: (
         scalenet.NodeRegressor(model="mlp", epochs=2).fit(graph_for("regression")).scores_
     ),

@@ -60,7 +60,7 @@ def test_no_label_walks_back_to_its_own_node():
     nodes = labelled(800, rng.permutation(800)[:400])
     graph = read_graph(edges, nodes=nodes, label="y")
     assert "path" not in set(scalenet.inspect(graph).edges["sort"])
-    fit = NodeClassifier(effort="quick").fit(graph).predictor.scored
+    fit = NodeClassifier(effort="quick").fit(graph).predictor.scored.last
     assert fit.target.score("roc_auc", fit.fitted.raw, fit.fitted.held.y) < 0.62
 
 
@@ -76,7 +76,7 @@ def test_scalenet_takes_kinds_in_its_scales():
     }
     assert NodeClassifier(scales=["A[k3]At[k17]"], **options).fit(graph).scores_["accuracy"] > 0.85
     with pytest.raises(InputError, match="Did you mean 'k3'"):
-        NodeClassifier(scales=["A[K3]"], **options).fit(graph)
+        NodeClassifier(scales=["A[kk3]"], **options).fit(graph)
 
 
 @pytest.mark.parametrize(

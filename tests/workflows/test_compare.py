@@ -115,7 +115,7 @@ def test_a_run_that_read_the_ids_is_not_reused_without_them():
     named = dict(zip(nodes["id"], nodes["topic"] + nodes["id"], strict=True))
     edges, nodes = edges.replace(named), nodes.assign(id=nodes["id"].map(named))
     leaky, clean = (
-        compare(graph_of(edges, nodes, id_text=it), models=["ridge"], seeds=[0])
+        compare(graph_of(edges, nodes, id_text=it), models=["auto"], effort="quick", seeds=[0])
         for it in (True, False)
     )
     assert not clean.runs[0].reused

@@ -21,6 +21,7 @@ from scalenet.tasks.target import concatenate
 
 _ROWS_LISTED, _LEAST_CERTAIN = 10, 100
 _MOST_BINS = 10
+_FIRM_ODDS, _WRONG_LABELS = 3, 0.02
 _CLASSES_DRAWN, _CLASSES_IN_HALF_A_PAGE = 80, 16
 
 
@@ -175,12 +176,14 @@ class ClassDiagnosis(Diagnosis):
 
     def _contradiction(self, table: pd.DataFrame, y: Array) -> tuple[Array, dict[str, Any]]:
         probabilities = _probabilities(table)
-        (given, largest), recall = _own_and_largest(probabilities, y), self.scores.get("recall", {})
-        # A rare class is unlikely for most rows, so it must also lose with all classes made equal.
-        even = probabilities / self.target.prior
-        own, rival = _own_and_largest(even / even.sum(axis=1, keepdims=True), y)
-        errors = 1 - np.array([recall.get(name, 0.5) for name in self.target.names])[y]
-        return np.minimum(largest - given, rival - own) - (1 + errors) / 2, {
+        given, largest = _own_and_largest(probabilities, y)
+        # A rare class is unlikely for most rows, so it must also lose with all classes made equal;
+        # and by more, if the model misses it more often than the others.
+        own, rival = _own_and_largest(probabilities / self.target.prior, y)
+        recall, usual = self.scores.get("recall", {}), self.scores.get("accuracy", 1)
+        missed = np.array([max(usual - recall.get(it, usual), 0) for it in self.target.names])[y]
+        firm = rival > _FIRM_ODDS * (1 + missed / _WRONG_LABELS) * own
+        return np.where(firm, largest - given - 0.5, 0), {
             "label": self.target.names[y],
             "its probability": given,
             "likeliest class": self.target.names[probabilities.argmax(axis=1)],
