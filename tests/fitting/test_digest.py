@@ -3,6 +3,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pandas as pd
 from toy_logs import labelled, payments
+from toy_tables import graph_of, tables
 
 import scalenet
 from scalenet.fitting.digest import digest
@@ -36,3 +37,13 @@ def test_every_field_that_a_fit_could_read_counts():
     digests = {digest(replace(graph, **{name: it})) for name, it in changes.items()}
     assert len(digests | {digest(graph)}) == len(changes) + 1
     assert digest(graph) == digest(replace(read(), notes=()))
+
+
+def test_an_ignored_column_may_hold_lists_or_records():
+    edges, nodes = tables()
+    hashes = [
+        digest(graph_of(edges, nodes.assign(extra=[cell] * len(nodes)), ignore=["extra"]))
+        for cell in ({"a": 1}, {"a": 1}, {"a": 2}, ["a"], np.zeros(3))
+    ]
+    assert hashes[0] == hashes[1]
+    assert len(set(hashes)) == 4

@@ -58,6 +58,8 @@ def _pieces(value: Any) -> Iterator[Any]:
 def _as_numbers(cells: Any) -> Any:
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biufM":
         return np.asarray(cells)
-    if isinstance(cells.dtype, pd.ArrowDtype):  # Perhaps lists, which NumPy would abridge.
-        cells = [*map(repr, cells.tolist())]
-    return [text_fingerprints(as_text(cells)), np.asarray(pd.isna(cells))]
+    gaps = np.asarray(pd.isna(cells))
+    if isinstance(cells.dtype, pd.ArrowDtype) or cells.dtype == object:
+        # Perhaps records, or lists, which NumPy would abridge.
+        cells = [repr(it.tolist() if isinstance(it, np.ndarray) else it) for it in cells.tolist()]
+    return [text_fingerprints(as_text(cells)), gaps]
