@@ -148,3 +148,11 @@ def test_a_split_that_cannot_be_made_is_refused(asked, message):
     edges, nodes = tables()
     with pytest.raises(InputError, match=message):
         by(graph_of(edges, nodes.assign(site="a")), asked)
+
+
+@pytest.mark.parametrize("ignore", [[], ["tags"]])
+def test_a_column_of_lists_makes_no_groups(ignore):
+    edges, nodes = tables()
+    nodes["tags"] = [["a", str(k % 3)] for k in range(len(nodes))]
+    with pytest.raises(InputError, match="one value in each cell"):
+        by(graph_of(edges, nodes, ignore=ignore), "tags")

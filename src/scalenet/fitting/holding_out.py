@@ -177,6 +177,8 @@ class Conditions:
 
     def _by_column(self, data: Data, asked: str, target: Target, known: Examples) -> Self:
         cells, name = _column(self.data, asked)
+        if any(map(pd.api.types.is_list_like, cells.dropna())):
+            raise InputError(f"--split-by needs one value in each cell, and {name!r} has several.")
         if holds_dates(cells):
             return replace(self, data=data)._by_time(*clock_by(cells), target, known)
         codes, distinct = as_key(cells).factorize()
