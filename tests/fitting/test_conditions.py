@@ -156,3 +156,9 @@ def test_a_column_of_lists_makes_no_groups(ignore):
     nodes["tags"] = [["a", str(k % 3)] for k in range(len(nodes))]
     with pytest.raises(InputError, match="one value in each cell"):
         by(graph_of(edges, nodes, ignore=ignore), "tags")
+
+
+def test_two_groups_can_be_cross_validated():
+    edges, nodes = tables()
+    graph = graph_of(edges, nodes.assign(site=np.arange(len(nodes)) % 2))
+    assert len(scalenet.cross_validate(NodeClassifier(model="ridge", split_by="site"), graph)) == 2

@@ -182,12 +182,15 @@ class Conditions:
         if holds_dates(cells):
             return replace(self, data=data)._by_time(*clock_by(cells), target, known)
         codes, distinct = as_key(cells).factorize()
-        if len(np.unique(codes[known.rows][codes[known.rows] >= 0])) < 2:
+        labelled = codes[data.labelled()]
+        if len(np.unique(labelled[labelled >= 0])) < 2:
             raise InputError(f"--split-by needs labels in two or more groups of {name!r}.")
         groups = np.where(codes < 0, len(distinct) + np.arange(len(codes)), codes)
         # New groups will have other values, so there is nothing to learn from these.
         columns = nodes_of(data).columns.drop(columns=name, errors="ignore")
         found = replace(self, data=with_nodes(data, replace(nodes_of(data), columns=columns)))
+        if len(np.unique(groups[known.rows])) < 2:  # A given split has the others in its test.
+            return found
         found = replace(found, way="group", how=f"a whole {name!r} at a time", why=_AS_ASKED)
         return replace(found, hold_out=HoldOut(groups=groups), clusters=groups)
 
