@@ -162,3 +162,11 @@ def test_two_groups_can_be_cross_validated():
     edges, nodes = tables()
     graph = graph_of(edges, nodes.assign(site=np.arange(len(nodes)) % 2))
     assert len(scalenet.cross_validate(NodeClassifier(model="ridge", split_by="site"), graph)) == 2
+
+
+@pytest.mark.parametrize("sites", [1, 4])
+def test_groups_that_leave_one_class_to_score_are_refused(sites):
+    edges, nodes = tables(400, classes=("ill", "well"))
+    nodes["site"] = np.where(nodes["topic"] == "ill", -1, np.arange(400) % sites)
+    with pytest.raises(InputError, match="outside one group of 'site'"):
+        by(graph_of(edges, nodes), "site")

@@ -28,8 +28,9 @@ from scalenet.tasks.splits import (
     HoldOut,
     cross_validation_folds,
     split_examples,
+    varies,
 )
-from scalenet.tasks.target import Examples, Target
+from scalenet.tasks.target import Examples, Target, concatenate
 
 FOLDS = 5
 # Fewer labels, or groups of them, are cross-validated, unless five fits would take long.
@@ -192,7 +193,15 @@ class Conditions:
         if len(np.unique(groups[known.rows])) < 2:  # A given split has the others in its test.
             return found
         found = replace(found, way="group", how=f"a whole {name!r} at a time", why=_AS_ASKED)
-        return replace(found, hold_out=HoldOut(groups=groups), clusters=groups)
+        found = replace(found, hold_out=HoldOut(groups=groups), clusters=groups)
+        if not data.splits:
+            scorable = concatenate([known[:0], *(fold.held for fold in found.folds(FOLDS))])
+            if not varies(scorable):
+                raise InputError(
+                    f"--split-by {asked} is not possible: outside one group of {name!r}, the "
+                    "labels all have one value."
+                )
+        return found
 
 
 def given_split(data: Data, index: int) -> Split | None:
