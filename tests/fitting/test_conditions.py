@@ -170,3 +170,14 @@ def test_groups_that_leave_one_class_to_score_are_refused(sites):
     nodes["site"] = np.where(nodes["topic"] == "ill", -1, np.arange(400) % sites)
     with pytest.raises(InputError, match="outside one group of 'site'"):
         by(graph_of(edges, nodes), "site")
+
+
+@pytest.mark.parametrize("labels", [[1.5, 2.5, 3.5], [0] * 30 + [0.5, 0.7]])
+def test_no_fold_is_left_with_one_value_to_learn(labels):
+    edges, nodes = tables()
+    graph = graph_of(edges, nodes.assign(topic=pd.Series(labels)), task="regression")
+    for seed in range(10):
+        found = Conditions.of(graph, seed=seed)
+        for split in (*found.splits(), found.untested()):
+            assert len(set(graph.labels[split.train])) > 1
+    assert scalenet.NodeRegressor(model="ridge").fit(graph).folds_ > 1

@@ -135,6 +135,8 @@ class Conditions:
     def _testing(self, fold: Fold, target: Target) -> Split:
         share = self.evaluation.val_share / (1 - self.evaluation.test_share * bool(len(fold.held)))
         train, val, _ = split_examples(fold.train, target, self.seed, share, 0, self.hold_out)
+        if not varies(fold.train.among(train)):  # The few labels that differ were all drawn.
+            train, val = fold.train.rows, val[:0]
         return Split(train, val, fold.held.rows)
 
     def at_test(self, data: Data, split: Split) -> Data:
