@@ -181,3 +181,10 @@ def test_no_fold_is_left_with_one_value_to_learn(labels):
         for split in (*found.splits(), found.untested()):
             assert len(set(graph.labels[split.train])) > 1
     assert scalenet.NodeRegressor(model="ridge").fit(graph).folds_ > 1
+
+
+def test_cross_validation_without_a_fold_is_refused():
+    edges, nodes = tables()
+    graph = graph_of(edges, nodes.assign(topic=pd.Series(["art", "law"])))
+    with pytest.raises(InputError, match="too few to hold any out"):
+        scalenet.cross_validate(NodeClassifier(model="ridge"), graph, folds=2)

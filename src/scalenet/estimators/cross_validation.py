@@ -28,7 +28,9 @@ def cross_validate(estimator: Estimator, graph: Data, *, folds: int = 5) -> pd.D
         raise InputError(f"folds={folds}: should be from 2 to the {len(examples):,} labels.")
     evaluation, seed = EvaluationSettings.parse(split_by=estimator.split_by), estimator.seed or 0
     conditions = Conditions.of(replace(data, splits=()), evaluation, seed)
-    for train, held in conditions.folds(folds):
+    if not (drawn := conditions.folds(folds)):
+        raise InputError("The labels are too few to hold any out and still learn from the rest.")
+    for train, held in drawn:
         split = Split(train.rows, held.rows[:0], held.rows)
         fresh = type(estimator)(**estimator.get_params() | {"split_index": None, "refit": None})
         scores.append(fresh.fit(replace(data, splits=(split,))).scores_)
