@@ -188,3 +188,12 @@ def test_cross_validation_without_a_fold_is_refused():
     graph = graph_of(edges, nodes.assign(topic=pd.Series(["art", "law"])))
     with pytest.raises(InputError, match="too few to hold any out"):
         scalenet.cross_validate(NodeClassifier(model="ridge"), graph, folds=2)
+
+
+def test_screening_on_no_row_of_the_rare_class_is_undefined():
+    edges, nodes = tables()
+    nodes = nodes.assign(topic="well", born=pd.date_range("2001", periods=150))
+    nodes["part"] = np.repeat(["train", "val", "test"], [90, 30, 30])
+    nodes.loc[:3, "topic"] = "ill"
+    model = NodeClassifier(model="ridge", split_by="born").fit(graph_of(edges, nodes))
+    assert "own features undefined" in " ".join(model.notes_)

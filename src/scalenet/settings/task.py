@@ -1,5 +1,6 @@
 """The tasks, and the metrics of each."""
 
+from math import isnan
 from typing import Literal, get_args
 
 from scalenet.errors import InputError
@@ -29,6 +30,8 @@ def is_share(metric: str) -> bool:
 
 
 def shown(metric: str, score: float) -> str:
+    if isnan(score):  # As a ranking is, if no held-out row is of the rare class.
+        return "undefined"
     if is_share(metric):
         return f"{score:.1%}"
     return f"{score:z.3f}" if metric == "r2" else figure(score)
