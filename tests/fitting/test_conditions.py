@@ -197,3 +197,8 @@ def test_screening_on_no_row_of_the_rare_class_is_undefined():
     nodes.loc[:3, "topic"] = "ill"
     model = NodeClassifier(model="ridge", split_by="born").fit(graph_of(edges, nodes))
     assert "own features undefined" in " ".join(model.notes_)
+
+
+def test_an_ignored_column_is_offered_once():
+    with pytest.raises(InputError, match=r"'time', 'z', 'x'\.$"):
+        by(graph_of(*tables(), ignore=["z"]), "hospital")

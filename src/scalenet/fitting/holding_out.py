@@ -229,5 +229,5 @@ def _column(data: Data, asked: str) -> tuple[pd.Series, str]:
         for name in table.columns:
             if asked in (name, name.lower()):
                 return table[name].iloc[rows].reset_index(drop=True), name
-    names = [name for table, _ in tables for name in table]
+    names = dict.fromkeys(name for table, _ in tables for name in table)
     raise unknown_name("column to split by", asked, ["random", "time", *names])
