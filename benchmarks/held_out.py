@@ -1,6 +1,6 @@
 """Is the score that `fit` reports the score on the nodes that it is asked to predict?
 
-    python benchmarks/held_out.py FOLDER [--graphs NAME ...] [--ways WAY ...] [--seeds 0 1]
+    python benchmarks/held_out.py FOLDER [--graphs NAME ...] [--ways WAY ...] [--seeds 1 2]
 
 Each run keeps some of a graph's labels, fits the default model, and is scored on the others. FOLDER
 holds payments and bitcoin-otc. Finished runs are stored, so a stopped benchmark resumes.
@@ -78,10 +78,8 @@ def read(name, folder, rng):
         return scalenet.read_graph(edges, nodes=nodes, label="is_fraud")
     if name == "bitcoin-otc":
         return scalenet.read_graph(folder / name)
-    return {"villages": villages, "growing": growing}[name](rng) if name in MADE else load(name, 0)
-
-
-MADE = ("villages", "growing")
+    made_up = {"villages": villages, "growing": growing}
+    return made_up[name](rng) if name in made_up else load(name, 0)
 
 
 def chosen(graph, way, count, rng):
@@ -138,7 +136,7 @@ def measure(folder, name, way, count, seed, run):
         "real": float(right.mean()),
         "confidence": float(table["confidence"].mean()),
         "seconds": seconds,
-        "held out": getattr(model, "held_out_", ""),
+        "held out": model.held_out_,
     }
 
 
@@ -147,7 +145,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--graphs", nargs="*", default=GRAPHS)
     parser.add_argument("--ways", nargs="*", default=[*STATIC, "time"])
-    parser.add_argument("--seeds", nargs="*", type=int, default=[0])
+    parser.add_argument("--seeds", nargs="*", type=int, default=[1, 2])
     parser.add_argument("--store", type=Path, default=Path("scalenet-output/held-out"))
     parser.add_argument("--workers", type=int)
     parser.add_argument("--output", help="A CSV file with a row a run.")

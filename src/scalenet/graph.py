@@ -192,6 +192,8 @@ class Graph(Labelled):
     """From when each node's row is known, if its table says."""
     schema: str | None = None
     """For tables that refer to each other, how they do: the text of a graph.toml."""
+    listed: NDArray[np.bool_] | None = None
+    """Which nodes have a row in the node table or the label table, if there is one."""
     end_names: tuple[str, str] | None = None
     """The columns of an edge table that were taken as the source and the target."""
     aside: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -245,6 +247,7 @@ class Graph(Labelled):
             logs=among_nodes(self.logs, rows, self.n_nodes) if self.logs else (),
             kinds=None if self.kinds is None else self.kinds[rows],
             dated=None if self.dated is None else self.dated[rows],
+            listed=None if self.listed is None else self.listed[rows],
             aside=rows_of(self.aside, rows),
         )
 

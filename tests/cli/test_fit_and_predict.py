@@ -247,7 +247,8 @@ def test_predict_reads_no_test_label_of_a_new_table():
     edges, nodes = tables(seed=1, prefix="m", noise=3)
     write(edges, nodes := with_split(nodes))
     assert main([*PREDICT, "shown.csv"]) == 0
-    write(edges, nodes.assign(topic=nodes["topic"].mask(nodes["part"] == "test")))
+    hidden = nodes.assign(topic=nodes["topic"].mask(nodes["part"] == "test"))
+    write(edges, hidden.assign(part=hidden["part"].replace("test", "new")))
     assert main([*PREDICT, "hidden.csv"]) == 0
     assert Path("shown.csv").read_bytes() == Path("hidden.csv").read_bytes()
 
@@ -267,4 +268,4 @@ def test_the_run_and_the_report_say_once_how_labels_were_held_out(capsys):
     said = json.loads(Path("out/metrics.json").read_text())["held_out"]
     assert said.startswith("Labels were held out a whole 'site' at a time, as --split-by asks")
     assert capsys.readouterr().out.count(said) == 1
-    assert "in 5 folds so that all could be scored" in Path("out/report.html").read_text()
+    assert "in 5 folds, since one test would say too little" in Path("out/report.html").read_text()

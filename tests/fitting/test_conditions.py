@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from toy_logs import labelled, payments
 from toy_tables import graph_of, tables, with_split
 from toy_tasks import set_tables
 
@@ -202,3 +203,25 @@ def test_screening_on_no_row_of_the_rare_class_is_undefined():
 def test_an_ignored_column_is_offered_once():
     with pytest.raises(InputError, match=r"'time', 'z', 'x'\.$"):
         by(graph_of(*tables(), ignore=["z"]), "hospital")
+
+
+def test_a_row_whose_only_column_is_empty_is_still_one_to_predict():
+    edges, nodes = tables(400)
+    found = Conditions.of(graph_of(edges, nodes[["id"]].join(nodes[["x", "topic"]][:300])))
+    assert "'x' was left out" in found.sentence()
+
+
+def test_nodes_with_few_events_are_not_taken_for_later_ones():
+    log = payments(500, 6000)
+    quiet = (log[["src", "dst"]] >= 350).any(axis=1) & (log.index % 7 > 0)
+    graph = scalenet.read_graph(log[~quiet], nodes=labelled(350, range(0, 350, 3)), label="y")
+    found = Conditions.of(graph)
+    assert (found.way, found.thins) == ("random", True)
+
+
+def test_years_are_held_out_in_order_and_unique_values_are_no_groups():
+    edges, nodes = tables(400)
+    graph = graph_of(edges, nodes.assign(year=2000 + nodes.index // 40, key=nodes.index * 7))
+    assert by(graph, "year").split().test.min() == 320
+    with pytest.raises(InputError, match="no two rows have the same 'key'"):
+        by(graph, "key")

@@ -31,6 +31,7 @@ def test_every_field_that_a_fit_could_read_counts():
         "kinds": pd.Categorical(rows % 2),
         "dated": rows * 1.0,
         "schema": "",
+        "listed": rows > 0,
         "aside": pd.DataFrame({"site": rows}),
     }
     assert {it.name for it in fields(graph)} - {*changes} == {"notes", "end_names"}

@@ -112,3 +112,8 @@ def test_some_gaps_or_a_few_nodes_are_no_fault(model):
     assert len(model.predict(graph_of(EDGES, NODES.assign(x=NODES["x"][::2])))) == 300
     few = NODES.assign(x=NODES["x"][3:], topic=NODES["topic"][3:])
     assert len(model.predict(graph_of(EDGES, few))) == 300
+
+
+def test_a_later_month_is_no_recoding():
+    model = fit(graph_of(EDGES, NODES.assign(batch=np.resize(["2024-Q1", "2024-Q2"], 300))))
+    assert len(model.predict(graph_of(EDGES, NODES.assign(batch="2024-Q3")))) == 300

@@ -44,7 +44,7 @@ def test_nodes_in_another_component():
     assert flattering.scores_["accuracy_interval"][0] > model.scores_["accuracy_interval"][1]
 
 
-@pytest.mark.parametrize("blank", [None, "unknown", "pending"])
+@pytest.mark.parametrize("blank", [None, "unknown", "pending", np.resize(["open", "new"], 2000)])
 def test_a_telling_column_that_the_nodes_to_predict_lack(blank):
     edges, nodes = tables(2000, noise=1)
     hidden = np.arange(2000) >= 800

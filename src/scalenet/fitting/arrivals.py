@@ -6,6 +6,7 @@ import pandas as pd
 from scalenet.as_of import AsOf
 from scalenet.errors import InputError
 from scalenet.events import Times
+from scalenet.fitting.likeness import lead
 from scalenet.graph import Graph, Indices
 from scalenet.graph_set import Data
 from scalenet.io.times import dates_a_row, parse_times
@@ -28,8 +29,11 @@ def clock_of(
             (*clock_by(cells), np.inf) for _, cells in data.columns.items() if dates_a_row(cells)
         ]
         if any(log.times is not None for log in data.logs):
-            first, end = _first_events(data)
-            clocks.insert(0, (Clock(first), "first events", end))
+            first, middle, end = _activity(data)
+            # A node with few events starts late by chance, but the mean of their times is not late.
+            new, old = (it[np.isfinite(it)] for it in (middle[wanted], middle[known]))
+            if insist or not (len(new) and len(old)) or lead(new, old, level=0.05):
+                clocks.insert(0, (Clock(first), "first events", end))
         for clock, what, end in clocks:
             if insist or _is_for_later(clock.times, known, wanted, end):
                 return clock, what
@@ -56,13 +60,20 @@ def _is_for_later(times: Times, known: Indices, wanted: Indices, end: float) -> 
     return bool(np.quantile(old, 0.8) - old[0] > _STILL_ARRIVING * (end - old[0]))
 
 
-def _first_events(graph: Graph) -> tuple[Times, float]:
-    """Each node's, and the time of the last event. A node without events is no newer than any."""
+def _activity(graph: Graph) -> tuple[Times, Times, float]:
+    """The first and the mean time of each node's events, and the time of the last of all.
+
+    A node without events is no newer than any.
+    """
     first, end = np.full(graph.n_nodes + 1, np.inf), -np.inf
+    sums, counts = np.zeros((2, graph.n_nodes + 1))
     for log in graph.logs:
         if log.times is not None:
             end = float(np.fmax.reduce(log.times, initial=end))
-            times = np.nan_to_num(log.times, nan=np.inf) if np.isnan(log.times).any() else log.times
+            timed = ~np.isnan(log.times) if np.isnan(log.times).any() else slice(None)
             for nodes in log.ends.values():
-                np.minimum.at(first, nodes, times)
-    return np.where(np.isfinite(first), first, -np.inf)[:-1], end
+                np.minimum.at(first, nodes[timed], log.times[timed])
+                np.add.at(sums, nodes[timed], log.times[timed])
+                np.add.at(counts, nodes[timed], 1.0)
+    first, middle = (np.where(counts, it, -np.inf)[:-1] for it in (first, sums / counts.clip(1)))
+    return first, middle, end

@@ -1,5 +1,6 @@
 """What a model relies on in new data: that it was read alike, and that its columns hold values."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -19,8 +20,9 @@ from scalenet.settings.reading import seconds_in
 
 _NODES = ""
 _ENOUGH_EXPECTED, _ALL_BUT_EMPTY = 10, 0.05
-# A column with more categories may well have new ones only, as one of shops does in a new town.
+# A column with more categories may well have new ones only, as may one of months or years.
 _CLOSED_LIST = 20
+_NAMES_A_PERIOD = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 
 
 def check_reading(data: Data, then: Mapping[str, Any]) -> None:
@@ -119,6 +121,7 @@ def _columns(data: Data, encoder: FeatureEncoder) -> Iterator[tuple[str, pd.Seri
 
 
 def _are_known(cells: pd.Series, code: Code) -> np.ndarray:
-    if isinstance(code, Category) and code.width <= _CLOSED_LIST:
+    few = code.values if isinstance(code, Category) and code.width <= _CLOSED_LIST else []
+    if not all(map(_NAMES_A_PERIOD.search, few)):
         return np.asarray(np.diff(code.encode(cells).indptr) > 0)
     return are_filled(cells)

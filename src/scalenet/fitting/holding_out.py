@@ -18,7 +18,7 @@ from scalenet.fitting.likeness import (
 from scalenet.fitting.remoteness import remoteness
 from scalenet.graph import Graph, Indices, Split, as_key, united
 from scalenet.graph_set import Data, GraphSet, nodes_of, with_nodes
-from scalenet.io.times import holds_dates
+from scalenet.io.times import dates_a_row, holds_dates
 from scalenet.settings.evaluation import EvaluationSettings
 from scalenet.tasks.splits import (
     AT_RANDOM,
@@ -75,10 +75,10 @@ class Conditions:
         held = known.rows if split is None else united(*split)
         data, changes = with_their_gaps(data, held, wanted, seed)
         found = replace(found, changes=changes)
-        if asked not in (None, "time"):
+        if asked not in (None, "time", data.reading.get("cutoff")):
             return found._by_column(data, str(asked), target, known)
         found = replace(found, data=data)
-        if timed := clock_of(data, known.rows, wanted, insist=asked == "time"):
+        if timed := clock_of(data, known.rows, wanted, insist=asked is not None):
             return found._by_time(*timed, target, known)
         if not len(wanted):
             return replace(found, why=f"as nothing shows how other {data.items} will differ")
@@ -150,7 +150,7 @@ class Conditions:
         """Whether the rows to predict are known to be harder than a model's own folds show."""
         return self.thins or self.way == "community"
 
-    def sentence(self, folds: int) -> str:
+    def sentence(self, folds: int = 1) -> str:
         """How rows were held out, and why."""
         why = "" if self.way == "random" and self.changes else f", {self.why}"
         said = f"Labels were held out {self.how}{why}"
@@ -158,8 +158,7 @@ class Conditions:
             said = "The split was used as given"
             said += f", and within it labels were held out {self.how}{why}" * (self.way != "random")
         if folds > 1:
-            scored = "the later ones" if self.way == "time" else "all"
-            said += f", in {folds} folds so that {scored} could be scored"
+            said += f", in {folds} folds, since one test would say too little"
         return "; ".join([said, *self.changes]) + "."
 
     def _by_time(self, clock: Clock, what: str, target: Target, known: Examples) -> Self:
@@ -182,12 +181,14 @@ class Conditions:
         cells, name = _column(self.data, asked)
         if any(map(pd.api.types.is_list_like, cells.dropna())):
             raise InputError(f"--split-by needs one value in each cell, and {name!r} has several.")
-        if holds_dates(cells):
+        if holds_dates(cells) or dates_a_row(cells):
             return replace(self, data=data)._by_time(*clock_by(cells), target, known)
         codes, distinct = as_key(cells).factorize()
         labelled = codes[data.labelled()]
         if len(np.unique(labelled[labelled >= 0])) < 2:
             raise InputError(f"--split-by needs labels in two or more groups of {name!r}.")
+        if len(np.unique(labelled)) == len(labelled):
+            raise InputError(f"--split-by needs groups, and no two rows have the same {name!r}.")
         groups = np.where(codes < 0, len(distinct) + np.arange(len(codes)), codes)
         # New groups will have other values, so there is nothing to learn from these.
         columns = nodes_of(data).columns.drop(columns=name, errors="ignore")

@@ -11,16 +11,17 @@ from scalenet.as_of import AsOf
 from scalenet.errors import listed
 from scalenet.features.codes import holds_tokens
 from scalenet.features.neighbourhoods import links_of
-from scalenet.graph import Graph, Indices, Split, as_text, united, without
+from scalenet.graph import Graph, Indices, Split, as_text, positions_in, united, without
 from scalenet.graph_set import Data, GraphSet, nodes_of, spans, with_nodes
 from scalenet.hashing import fingerprint
-from scalenet.io.values import are_filled
+from scalenet.io.times import holds_dates
+from scalenet.io.values import are_filled, parse_numbers
 from scalenet.tasks.metrics import Array
 
 # Fewer unlabelled rows, as a share of the labelled and in all, are only gaps.
 _MERE_GAPS, _MOST_GAPS = 0.02, 200
 _SURELY = 1e-4
-_MORE_GAPS, _ALL_BUT_EMPTY = 0.1, 0.05
+_MORE_GAPS, _ALL_BUT_EMPTY, _SHORT_LIST = 0.1, 0.05, 20
 _LEAST_LEAD, _MOST_SAMPLED = 0.04, 10_000
 
 
@@ -29,12 +30,11 @@ def rows_to_predict(data: Data, split: Split | None) -> Indices:
     labelled = united(*split) if split else data.labelled()
     every = data.predicted if isinstance(data, Graph) else np.arange(len(data.ids))
     rows, gaps = without(every, labelled), min(_MERE_GAPS * len(labelled), _MOST_GAPS)
-    if isinstance(data, Graph) and data.columns.shape[1] and len(rows) and len(labelled):
-        # Nodes that the table lacks are the others' context, unless they are most of a still graph.
-        described = data.columns.notna().to_numpy().any(axis=1)
-        is_log = any(log.times is not None for log in data.logs)
-        if is_log or described[rows].sum() > gaps or len(rows) < len(labelled):
-            rows = rows[described[rows]] if described[labelled].mean() > 0.5 else rows
+    if isinstance(data, Graph) and data.columns.shape[1] and data.listed is not None:
+        # Nodes that the tables lack are the others' context, unless they are most of a still graph.
+        listed_rows, is_log = rows[data.listed[rows]], any(it.times is not None for it in data.logs)
+        if is_log or len(listed_rows) > gaps or len(rows) < len(labelled):
+            rows = listed_rows
     if len(rows) > gaps:
         return rows
     return split.test if split else rows[:0]
@@ -95,13 +95,26 @@ def sample(rows: Indices) -> Indices:
 
 
 def _tell(cells: pd.Series, labelled: pd.Series) -> Array:
-    """Which are filled. One value for all that labelled rows lack, such as `pending`, is a gap."""
+    """Which cells are filled with something that the labelled rows could teach about.
+
+    Not so is a word outside their short list, such as `pending`; or one number for all, if they
+    all but lack it.
+    """
     filled = are_filled(cells)
-    first = [] if holds_tokens(cells) else as_text(cells.iloc[:20]).unique()
-    if filled.all() and len(first) == 1:
+    if holds_tokens(cells) or not filled.any():
+        return filled
+    if cells.dtype.kind not in "iufb" and labelled.iloc[:200].nunique() <= _SHORT_LIST:
+        words = as_text(labelled).dropna().value_counts()
+        if len(words) <= _SHORT_LIST and words.median() >= 5 and not _are_ordered(labelled):
+            return filled & (positions_in(words.index, cells, any_case=True) >= 0)
+    if filled.all() and len(first := as_text(cells.iloc[:20]).unique()) == 1:
         shared = [np.mean(as_text(it) == first[0]) for it in (cells, labelled)]
-        filled = filled & (shared[0] < 1 or shared[1] > _ALL_BUT_EMPTY)
+        return filled if shared[0] < 1 or shared[1] > _ALL_BUT_EMPTY else ~filled
     return filled
+
+
+def _are_ordered(cells: pd.Series) -> bool:
+    return holds_dates(cells) or not parse_numbers(cells).unreadable.any()
 
 
 def _emptied(cells: pd.Series, emptied: Array) -> pd.Series:

@@ -66,6 +66,7 @@ def describe_nodes(
         rows = {key: it[at.nodes] for key, it in rows.items()} | {
             id(labelled): np.arange(at.n_nodes)
         }
+    graph = replace(graph, listed=np.logical_or.reduce([it >= 0 for it in rows.values()]))
     if own:
         spare = rows_of(own.table.frame[_spare(own.table, label, cutoff, *masks)], rows[id(own)])
         others = graph.aside.drop(columns=spare.columns, errors="ignore")
@@ -79,8 +80,8 @@ def describe_nodes(
             reading={**graph.reading, **column.reading},
         )
     if split:
-        parts = read_split(splitting.table, split, rows[id(splitting)], graph.labels)
-        graph = replace(graph, splits=(parts,))
+        parts = read_split(splitting.table, split, rows[id(splitting)], graph.labels, lenient)
+        graph = replace(graph, splits=parts)
     # A place such as `last` would mean another column in a table that lacks the label.
     resolved = {"label": label, "split_column": split, "cutoff": cutoff}
     kept = own is None or own.table.has_names

@@ -197,6 +197,6 @@ def _labelled(
         labels, notes = column.labels.take(rows, allow_fill=True), (*graphs.notes, *column.notes)
         graphs = replace(graphs, labels=labels, notes=notes, reading=column.reading)
     if settings.split_column and has(settings.split_column):
-        split = read_split(*by_graph(settings.split_column), graphs.labels)
-        graphs = replace(graphs, splits=(split,))
+        splits = read_split(*by_graph(settings.split_column), graphs.labels, lenient)
+        graphs = replace(graphs, splits=splits)
     return graphs

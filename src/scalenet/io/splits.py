@@ -30,20 +30,26 @@ def split_columns(table: Table, name: str) -> dict[str, int | None]:
     return {it: _PARTS[part[0]] for it, part in named if part and pattern(it) == pattern(name)}
 
 
-def read_split(table: Table, name: str, rows: np.ndarray, labels: pd.Categorical | None) -> Split:
-    """Node i is in row `rows[i]`, or -1. Only a test node may be in a part without a label."""
+def read_split(
+    table: Table, name: str, rows: np.ndarray, labels: pd.Categorical | None, lenient: bool
+) -> tuple[Split, ...]:
+    """Node i is in row `rows[i]`, or -1. Only a test node may be in a part without a label.
+
+    If `lenient`, another word is in no part, and a column with no part at all is no split.
+    """
     columns = split_columns(table, name)
-    parts = _by_words(table, name) if columns[name] is None else _by_masks(table, columns)
+    parts = _by_words(table, name, lenient) if columns[name] is None else _by_masks(table, columns)
     parts = np.append(parts, [np.nan])[rows]
     labelled = True if labels is None else ~labels.isna()
-    return Split.from_masks((parts == 0) & labelled, (parts == 1) & labelled, parts == 2)
+    split = Split.from_masks((parts == 0) & labelled, (parts == 1) & labelled, parts == 2)
+    return () if lenient and np.isnan(parts).all() else (split,)
 
 
-def _by_words(table: Table, name: str) -> np.ndarray:
+def _by_words(table: Table, name: str, lenient: bool) -> np.ndarray:
     cells = as_text(table.frame[name])
     words = cells.fillna("").str.strip().str.lower()
     parts = words.map(_PARTS).to_numpy(np.float64)
-    if (unknown := np.isnan(parts) & ~words.isin(GAP_WORDS)).any():
+    if (unknown := np.isnan(parts) & ~words.isin(GAP_WORDS)).any() and not lenient:
         raise InputError(
             f"{table.where(unknown.argmax())} has {cells[unknown.argmax()]!r} under {name!r}. "
             "A split column holds train, val, test or nothing."

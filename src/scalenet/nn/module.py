@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
@@ -58,7 +59,8 @@ class GraphModule(nn.Module, ABC):
             and all(map(_equal, seen[:2], (edge_index, edge_weight), strict=True))
         )
         if seen is None or not same:
-            chains = self.matrices(Scales(_adjacency(edge_index, edge_weight, len(x))))
+            adjacency = _adjacency(edge_index, edge_weight, len(x))
+            chains = self.matrices(Scales(adjacency, ids=pd.RangeIndex(len(x))))
             weights = None if edge_weight is None else edge_weight.clone()
             block = Block(chains, None, x.new_empty(0))
             seen = self._seen = _SeenGraph(edge_index.clone(), weights, kind, block)

@@ -133,7 +133,7 @@ def _drawn(matrix: csr_array, weights: Weights, order: int, ids: pd.Index | None
             else ndtr(generator.standard_normal(matrix.nnz))
         )
     else:
-        keys = text_fingerprints(ids)
+        keys = text_fingerprints(ids.astype("str"))
         hashes = fingerprint(np.repeat(keys, np.diff(matrix.indptr)), keys[matrix.indices], order)
         peaks, luck = (hashes % np.uint64(count)).astype(int), (hashes >> np.uint64(11)) / 2**53
     low, high = _RANDOM_RANGE

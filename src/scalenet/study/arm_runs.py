@@ -126,7 +126,7 @@ class _Arm:
         record = self._record(scored.scores, len(known), fit.fitted)
         record["notes"] = giveaway_notes(data, known, problem.encoder, fit.model.inputs().id_text)
         if conditions.way != "random" or conditions.changes:
-            record["notes"].append(conditions.sentence(folds=1))
+            record["notes"].append(conditions.sentence())
         if self.agreement:
             record["predictions"] = scored.answers.prediction.tolist()
         return [record | more | {"validation": np.nan_to_num(fit.merit()).tolist()}]

@@ -73,7 +73,7 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
         twin_share=duplicates.sum() / max(len(duplicates), 1),
         edges=_edge_findings(view, problem.encoder, screening, sampled(folds, seed), run),
         notes=tuple(problem.encoder.notes) if view.aggregates else (),
-        how_held_out=conditions.sentence(folds=1),
+        how_held_out=conditions.sentence(),
         cautions=tuple(
             giveaway_notes(
                 data, (train + problem.val).rows, problem.encoder, bool(screening.along(ID_TEXT))
