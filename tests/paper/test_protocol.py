@@ -89,7 +89,7 @@ def test_deep_networks_follow_the_protocol_on_a_graph_of_one_node(model):
 @pytest.mark.parametrize("options", [{}, {"model": "one-step", "epochs": 5}])
 def test_without_the_protocol_a_run_is_a_fit(options):
     (run,) = run_seeds(molecules(), resolve_graph_settings(options), [3])
-    model = GraphClassifier(seed=3, **options).fit(molecules())
+    model = GraphClassifier(seed=3, test_share=0.2, **options).fit(molecules())
     assert run.scores == {name: model.scores_[name] for name in run.scores}
 
 
