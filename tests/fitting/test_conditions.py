@@ -225,3 +225,11 @@ def test_years_are_held_out_in_order_and_unique_values_are_no_groups():
     assert by(graph, "year").split().test.min() == 320
     with pytest.raises(InputError, match="no two rows have the same 'key'"):
         by(graph, "key")
+
+
+@pytest.mark.parametrize(("blank", "split"), [(20, False), (20, True), (80, True)])
+def test_a_few_blank_rows_do_not_cost_the_model_its_columns(blank, split):
+    edges, nodes = tables(600)
+    nodes = with_split(nodes) if split else nodes
+    found = Conditions.of(graph_of(edges, nodes[["id"]].join(nodes.drop(columns="id")[blank:])))
+    assert ([*found.data.columns], found.changes) == (["x", "z"], [])

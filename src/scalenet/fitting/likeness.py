@@ -19,14 +19,15 @@ from scalenet.io.values import are_filled, parse_numbers
 from scalenet.tasks.metrics import Array
 
 # Fewer unlabelled rows, as a share of the labelled and in all, are only gaps.
-_MERE_GAPS, _MOST_GAPS = 0.02, 200
+_MERE_GAPS, _MOST_GAPS = 0.05, 1_000
 _SURELY = 1e-4
 _MORE_GAPS, _ALL_BUT_EMPTY, _SHORT_LIST = 0.1, 0.05, 20
 _LEAST_LEAD, _MOST_SAMPLED = 0.04, 10_000
 
 
 def rows_to_predict(data: Data, split: Split | None) -> Indices:
-    """Those without a label, or in no part of a split. If those are mere gaps, its test rows."""
+    """Those without a label, unless they are mere gaps. With a split, its test rows, unless more
+    are in no part."""
     labelled = united(*split) if split else data.labelled()
     every = data.predicted if isinstance(data, Graph) else np.arange(len(data.ids))
     rows, gaps = without(every, labelled), min(_MERE_GAPS * len(labelled), _MOST_GAPS)
@@ -35,7 +36,7 @@ def rows_to_predict(data: Data, split: Split | None) -> Indices:
         listed_rows, is_log = rows[data.listed[rows]], any(it.times is not None for it in data.logs)
         if is_log or len(listed_rows) > gaps or len(rows) < len(labelled):
             rows = listed_rows
-    if len(rows) > gaps:
+    if len(rows) > max(gaps, len(split.test) if split else 0):
         return rows
     return split.test if split else rows[:0]
 
