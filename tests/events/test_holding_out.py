@@ -57,3 +57,13 @@ def test_cross_validation_with_cutoffs_learns_only_from_earlier_rows(monkeypatch
     for data in seen:
         ((train, _, test),) = data.splits
         assert data.times[train].max() + data.horizon <= data.times[test].min()
+
+
+def test_an_interval_for_later_nodes_allows_for_their_own_luck():
+    nodes = labelled(600, np.flatnonzero(np.random.default_rng(0).random(600) < 0.5))
+    graph = read_graph(arriving(), nodes=nodes, label="y")
+    later, alike = (
+        np.ptp(NodeClassifier(model="ridge", split_by=it).fit(graph).scores_["accuracy_interval"])
+        for it in ("time", "random")
+    )
+    assert later > 1.3 * alike

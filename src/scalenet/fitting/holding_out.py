@@ -171,9 +171,8 @@ class Conditions:
             return replace(self, why=f"as {why}")
         why = _AS_ASKED if asked else "as the model is for later ones"
         periods = np.full(len(clock.times), -1)
-        periods[known.rows] = pd.Series(clock.times[known.rows]).rank(
-            pct=True
-        ) * _PERIODS - 0.5 / len(known)
+        ranks = pd.Series(clock.times[known.rows]).rank().to_numpy() - 0.5
+        periods[known.rows] = ranks / len(known) * (2 * FOLDS if len(known) < _FEW else _PERIODS)
         how = f"by time, those with the latest {what}"
         return replace(self, way="time", how=how, why=why, hold_out=hold_out, clusters=periods)
 

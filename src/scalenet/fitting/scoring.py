@@ -20,6 +20,8 @@ from scalenet.tasks.target import Answers, Examples, Target, concatenate
 _MOST_PERIODS = 8
 # Folds share most of their training labels, so their errors are not independent.
 _INFLATION_BY_FOLDS = 1.5
+# The next period has as much luck of its own as the tested one had.
+_INFLATION_BY_TIME, _FEWEST_PERIODS = 2, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,8 @@ class Scored:
         scores = target.scores(answers, y)
         scores["metric"] = self.metric if self.metric in scores else target.default_metric
         inflation = _INFLATION_BY_FOLDS if len(self.fits) > 1 else 1
+        if self.conditions.way == "time" and not self.data.splits:
+            inflation *= _INFLATION_BY_TIME
         for metric in dict.fromkeys([target.default_metric, scores["metric"]]):
             ends = target.interval(metric, answers, y, self._clusters, inflation)
             # A thinned hub is only a guess at a node with few edges, and may be the harder.
@@ -113,8 +117,11 @@ class Scored:
     @property
     def _clusters(self) -> Indices | None:
         """A given split's test rows are taken as they come."""
-        clusters = self.conditions.clusters
-        return None if clusters is None or self.data.splits else clusters[self.test.rows]
+        if self.conditions.clusters is None or self.data.splits:
+            return None
+        clusters = self.conditions.clusters[self.test.rows]
+        too_few = self.conditions.way == "time" and len(np.unique(clusters)) < _FEWEST_PERIODS
+        return None if too_few else clusters
 
     def _by_period(self, data: AsOf) -> list[dict[str, Any]]:
         """Each cutoff, or runs of them if there are many."""

@@ -143,11 +143,11 @@ class Target(ABC):
         self, metric: Metric, answers: Answers, y: Array, groups: Indices | None, inflation: float
     ) -> list[float]:
         """At 95%, for the sampling of rows, or of `groups` of rows that fare alike. The variance
-        from rows is multiplied by `inflation`."""
+        is multiplied by `inflation`."""
         score, half = float(np.nan_to_num(self.measure(metric, answers, y))), 0.0
         if groups is not None or metric != "accuracy":
             half = margin(lambda kept: self.measure(metric, answers[kept], y[kept]), len(y), groups)
-            half *= inflation**0.5 if groups is None else 1
+            half *= inflation**0.5
         if is_share(metric):
             return wilson(score, self._trials(metric, y) / inflation, half)
         least, most = (-np.inf, 1.0) if metric == "r2" else (0.0, np.inf)
