@@ -52,3 +52,11 @@ def test_the_threshold_for_balanced_accuracy_is_near_the_rare_class_frequency():
     assert rule.merit("balanced_accuracy", raw, labels)[0] > (
         Classes.of(pd.Categorical(labels)).score("balanced_accuracy", raw, labels) + 0.1
     )
+
+
+def test_a_class_that_is_rare_in_a_few_pure_groups_is_expected_more_often_in_others():
+    y = np.repeat([0, 1, 2], [480, 480, 40])
+    classes, raw = Classes.of(pd.Categorical(y)), as_logits(np.array([[0.6, 0.1, 0.3]]))
+    mixed, pure = np.arange(1000) % 3, y + 3 * (np.arange(1000) % 25 == 0)
+    assert classes.for_other_groups(y, mixed).decide(raw) == [0]
+    assert classes.for_other_groups(y, pure).decide(raw) == [2]

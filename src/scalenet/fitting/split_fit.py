@@ -114,6 +114,10 @@ def fit_split(problem: Problem, settings: Settings, run: Run, make: Make = make_
     best = fit_calibrated(make, settings, selecting, val, run)
     model, used, fitted, target = best.model, best.settings, best.fitted, best.target
 
+    groups, known = problem.conditions.clusters, train + problem.val
+    if groups is not None and not view.hold_out.clock and isinstance(target, Classes):
+        target = target.for_other_groups(known.y, groups[known.rows])
+
     notes = [*fitted.notes]
     if used.class_weight != settings.class_weight:
         notes.append(
@@ -127,7 +131,7 @@ def fit_split(problem: Problem, settings: Settings, run: Run, make: Make = make_
             f"With no validation labels, {len(val):,} training labels were set aside to select "
             "hyperparameters, and the model was then refitted with them."
         )
-    tested = problem.test_view(train + problem.val if used.learn_from_val else train)
+    tested = problem.test_view(known if used.learn_from_val else train)
     test = np.sort(data.labelled(problem.split.test))
     return SplitFit(model, used, fitted, target, problem, tested, test, notes)
 

@@ -1,6 +1,6 @@
 """One class a row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, final
 
 import numpy as np
@@ -51,6 +51,8 @@ class Classes(Categories):
     decision_adjustment: float = 0.0
     shrinkage: float = 1.0
     doubt: float = 0.0
+    shifts: list[float] = field(default_factory=list)
+    """Added to the logits, if other frequencies are expected than those of training."""
 
     task = "classification"
     exclusive = True
@@ -115,7 +117,8 @@ class Classes(Categories):
         return cross_entropy(raw, truth, reduction="none")
 
     def decide(self, raw: Raw) -> Indices:
-        logits = self._logits(raw, self.decision_adjustment) if self.decision_adjustment else raw
+        adjusted = self.decision_adjustment or self.shifts
+        logits = self._logits(raw, self.decision_adjustment) if adjusted else raw
         return np.asarray(logits.argmax(axis=1), np.int64)
 
     def answers(self, raw: Raw) -> Answers:
@@ -221,6 +224,23 @@ class Classes(Categories):
         scaled = replace(self, inverse_temperature=slope, prior_adjustment=shift)
         return scaled if metric == "accuracy" else scaled.thresholded(raw, y, metric)
 
+    def for_other_groups(self, y: Array, groups: Indices) -> Self:
+        """If classes come a group at a time, a few groups say little of how common each is.
+
+        The frequencies get Laplace's correction, for as many rows as would pin them down as well.
+        """
+        units = pd.factorize(groups)[0]
+        # A threshold that was tuned for a metric stays where it is.
+        if (count := units.max() + 1) < 2 or self.decision_adjustment != self.prior_adjustment:
+            return self
+        counts = np.zeros((count, self.width))
+        np.add.at(counts, (units, y), 1)
+        shares = counts.sum(axis=0) / len(y)
+        spread = np.sum((counts - counts.sum(axis=1, keepdims=True) * shares) ** 2) / len(y) ** 2
+        rows = shares @ (1 - shares) / max(spread * count / (count - 1), 1e-12)
+        shifts = np.log1p(1 / (rows * self.prior)) * (rows < len(y) / 2)
+        return replace(self, shifts=shifts.tolist() if shifts.any() else [])
+
     def thresholded(self, raw: Raw, y: Array, metric: Metric) -> Self:
         """With the decision moved to the middle of the range where `metric` is best."""
         if metric in RANKING_METRICS:
@@ -234,7 +254,8 @@ class Classes(Categories):
     def rule_notes(self, item: str) -> list[str]:
         """A line on the decision, if it is not for the likeliest class."""
         if not (power := self.decision_adjustment - self.prior_adjustment):
-            return []
+            evened = "Classes come a group at a time, so rare ones are expected to be commoner elsewhere."
+            return [evened] * bool(self.shifts)
         if self.width > 2:
             return [
                 "The predicted class has the largest probability times its frequency to the power "
@@ -263,7 +284,7 @@ class Classes(Categories):
 
     def _logits(self, raw: Raw, adjustment: float) -> Array:
         logits = self.inverse_temperature * _log_softmax(raw)
-        logits += adjustment * np.log(self.frequencies)
+        logits += adjustment * np.log(self.frequencies) + np.array(self.shifts or 0)
         return logits
 
 
