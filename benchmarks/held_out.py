@@ -1,6 +1,6 @@
 """Is the score that `fit` reports the score on the nodes that it is asked to predict?
 
-    python benchmarks/held_out.py FOLDER [--graphs NAME ...] [--ways WAY ...] [--seeds 4 5]
+    python benchmarks/held_out.py FOLDER [--graphs NAME ...] [--ways WAY ...] [--seeds 5 6]
 
 Each run keeps some of a graph's labels, fits the default model, and is scored on the others. FOLDER
 holds payments and bitcoin-otc. Finished runs are stored, so a stopped benchmark resumes.
@@ -145,7 +145,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--graphs", nargs="*", default=GRAPHS)
     parser.add_argument("--ways", nargs="*", default=[*STATIC, "time"])
-    parser.add_argument("--seeds", nargs="*", type=int, default=[4, 5])
+    parser.add_argument("--seeds", nargs="*", type=int, default=[5, 6])
     parser.add_argument("--store", type=Path, default=Path("scalenet-output/held-out"))
     parser.add_argument("--workers", type=int)
     parser.add_argument("--output", help="A CSV file with a row a run.")

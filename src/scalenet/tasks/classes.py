@@ -254,7 +254,7 @@ class Classes(Categories):
     def rule_notes(self, item: str) -> list[str]:
         """A line on the decision, if it is not for the likeliest class."""
         if not (power := self.decision_adjustment - self.prior_adjustment):
-            evened = "Classes come a group at a time, so rare ones are expected to be commoner elsewhere."
+            evened = "Classes come a group at a time, so rare ones are expected to be less rare."
             return [evened] * bool(self.shifts)
         if self.width > 2:
             return [
