@@ -117,3 +117,13 @@ def test_some_gaps_or_a_few_nodes_are_no_fault(model):
 def test_a_later_month_is_no_recoding():
     model = fit(graph_of(EDGES, NODES.assign(batch=np.resize(["2024-Q1", "2024-Q2"], 300))))
     assert len(model.predict(graph_of(EDGES, NODES.assign(batch="2024-Q3")))) == 300
+
+
+def test_names_of_columns_in_another_case_change_nothing():
+    log, nodes = payments(), labelled(200, range(0, 200, 3), age=np.arange(200) % 7)
+    graphs = [
+        scalenet.read_graph(log.rename(columns=case), nodes=nodes.rename(columns=case), label="y")
+        for case in (str.lower, str.upper)
+    ]
+    model = fit(graphs[0], scales=["A[card]"], test_share=0.2)
+    pd.testing.assert_frame_equal(*(model.predictions(it).table for it in graphs))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +12,10 @@ from scalenet.as_of import AsOf
 from scalenet.errors import InputError
 from scalenet.features.codes import Category, Code
 from scalenet.features.encoder import FeatureEncoder
+from scalenet.features.vectors import vector_of
 from scalenet.fitting.likeness import nodes_behind, rows_to_predict, sample
 from scalenet.graph import as_text, positions_in
-from scalenet.graph_set import Data, nodes_of
+from scalenet.graph_set import Data, nodes_of, with_nodes
 from scalenet.io.values import are_filled
 from scalenet.settings.reading import seconds_in
 
@@ -36,6 +37,26 @@ def check_reading(data: Data, then: Mapping[str, Any]) -> None:
             f"The model was fitted on data read {fitted}, and this was read {now}. "
             "Read it with the same options: model.reading_ has them."
         )
+
+
+def with_names_of(encoder: FeatureEncoder, data: Data) -> Data:
+    """A column whose name differs from the fit's in case alone gets that name."""
+    graph, codes = nodes_of(data), encoder.aggregates.codes if encoder.aggregates else {}
+    ages = [it.column for it in encoder.statistics if it.measure == "age"]
+    names = [*encoder.codes, *map(vector_of, encoder.codes), *ages]
+    logs = []
+    for log in graph.logs:
+        respelt = _respelt(log.columns, [*codes[log.name].codes] if log.name in codes else [])
+        kind = log.kind and respelt.get(log.kind, log.kind)
+        logs.append(replace(log, columns=log.columns.rename(columns=respelt), kind=kind))
+    columns = graph.columns.rename(columns=_respelt(graph.columns, names))
+    return with_nodes(data, replace(graph, columns=columns, logs=tuple(logs)))
+
+
+def _respelt(table: pd.DataFrame, names: list[str]) -> dict[str, str]:
+    lacking = {name.lower(): name for name in names if name not in table}
+    spare = table.columns.difference(pd.Index(names))
+    return {it: lacking.pop(str(it).lower()) for it in spare if str(it).lower() in lacking}
 
 
 def _read_otherwise(data: Data, then: Mapping[str, Any]) -> Iterator[str]:

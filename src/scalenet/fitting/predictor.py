@@ -12,7 +12,7 @@ from scalenet.errors import InputError
 from scalenet.features.checks import giveaway_notes, no_evidence
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.encoding import data_hash, examples_of, in_id_order, knowing, view_of
-from scalenet.fitting.expectations import Expectations, check_reading
+from scalenet.fitting.expectations import Expectations, check_reading, with_names_of
 from scalenet.fitting.holding_out import Conditions, given_split
 from scalenet.fitting.procedure import Learnt
 from scalenet.fitting.recognition import Memory
@@ -134,7 +134,7 @@ class Predictor:
         return "graphs" if isinstance(self.settings, GraphSettings) else "nodes"
 
     def predictions(self, given: Data, as_of: Any = None) -> Predictions:
-        given, timing = self._as_of(given, as_of)
+        given, timing = self._as_of(self._reconciled(given), as_of)
         new = self._prepare(given)
         rows = given.predicted if isinstance(given, Graph) else np.arange(len(given.ids))
         positions = new.positions[rows]
@@ -162,14 +162,14 @@ class Predictor:
         return Predictions(pd.DataFrame(columns, index=_id_index(given, rows)), notes)
 
     def embeddings(self, given: Data, as_of: Any = None) -> pd.DataFrame:
-        given, _ = self._as_of(given, as_of)
+        given, _ = self._as_of(self._reconciled(given), as_of)
         new, rows = self._prepare(given), getattr(given, "predicted", slice(None))
         vectors = self.model.embeddings(new.view)[new.positions[rows]]
         return pd.DataFrame(vectors, index=_id_index(given, rows)).add_prefix("e_")
 
     def score(self, given: Data) -> tuple[float, list[str]]:
         """By the task's default metric, with reasons for doubt."""
-        new, metric = self._prepare(given), self.target.default_metric
+        new, metric = self._prepare(self._reconciled(given)), self.target.default_metric
         data, split = new.data, self._own_split(new.data)
         rows = without(data.labelled(split.test if split else None), new.roles.train, new.roles.val)
         target = self.target.extended(data.labels[rows]) if data.labels is not None else self.target
@@ -220,6 +220,10 @@ class Predictor:
         """A pickle holds what a model file does: neither the user's data nor a GPU's tensors."""
         return self.from_parts, (self.parts(),), {"cautions": self.cautions}
 
+    def _reconciled(self, given: Data) -> Data:
+        check_reading(given, self.facts.reading)
+        return with_names_of(self.encoder, given)
+
     def _as_of(self, given: Data, when: Any) -> tuple[Data, list[str]]:
         """The rows to predict, and a note if their time had to be assumed."""
         if isinstance(given, GraphSet):
@@ -250,7 +254,6 @@ class Predictor:
     def _prepare(self, unordered: Data) -> _Prepared:
         """Test labels are never inputs. A label that is given wins over a remembered one."""
         data, positions = in_id_order(unordered)
-        check_reading(data, self.facts.reading)
         view = view_of(knowing(data, self._shown_rows(data)), self.encoder, self.target)
         self.expectations.check(data, self.encoder)
         given = examples_of(data, self.target)
