@@ -174,8 +174,7 @@ class FeatureEncoder:
                 f"The model was fitted on {self.matrix_width:,} features, "
                 f"and this graph has {width:,}."
             )
-        ages = [it.column for it in self.statistics if it.measure == "age"]
-        if missing := [name for name in (*self.codes, *ages) if name not in columns]:
+        if missing := [name for name in self.needed_columns if name not in columns]:
             others = [name for name in columns if name not in self.codes]
             hint = "".join(f" Is it {n!r}?" for n in get_close_matches(missing[0], others, n=1))
             if missing == ["tokens"]:
@@ -185,6 +184,11 @@ class FeatureEncoder:
             raise InputError(
                 f"Feature columns that the model needs are missing: {listed(missing)}.{hint}"
             )
+
+    @property
+    def needed_columns(self) -> list[str]:
+        """Of the nodes: those with a code, and the dates that become ages."""
+        return [*self.codes, *(it.column for it in self.statistics if it.measure == "age")]
 
     @property
     def positions(self) -> dict[str, slice]:

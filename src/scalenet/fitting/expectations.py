@@ -42,8 +42,7 @@ def check_reading(data: Data, then: Mapping[str, Any]) -> None:
 def with_names_of(encoder: FeatureEncoder, data: Data) -> Data:
     """A column whose name differs from the fit's in case alone gets that name."""
     graph, codes = nodes_of(data), encoder.aggregates.codes if encoder.aggregates else {}
-    ages = [it.column for it in encoder.statistics if it.measure == "age"]
-    names = [*encoder.codes, *map(vector_of, encoder.codes), *ages]
+    names = [*encoder.needed_columns, *map(vector_of, encoder.codes)]
     logs = []
     for log in graph.logs:
         respelt = _respelt(log.columns, [*codes[log.name].codes] if log.name in codes else [])
