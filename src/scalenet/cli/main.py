@@ -1,5 +1,7 @@
 """The `scalenet` command. A command's module is imported only when it is named."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
@@ -11,6 +13,7 @@ from scalenet.errors import InputError
 from scalenet.report.text import plain_console, print_line
 
 _MISTAKE = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 app = App(
     name="scalenet",
@@ -37,6 +40,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. A mistake in its input is one line on standard error, and status 2."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every stream can hold every label.
+    if arguments is None:
+        # Imports make a million objects that stay. Looking for garbage among them, as they are made
+        # and again at exit, would take a fifth of a short command.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     try:
         app(sys.argv[1:] if arguments is None else arguments)
     except (CycloptsError, InputError, OSError) as error:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.spatial.distance import cdist, pdist
 
 from scalenet.features.patterns import Bags, near_pairs, pair_bags, refine, subtree_bags
 from scalenet.graph import Features, Indices
@@ -96,8 +96,11 @@ class GraphKernels:
         # A column that is constant but for rounding would otherwise count as much as any other.
         varies = spread > 1e-6 * np.abs(self.summary).max(axis=0)
         own, other = (it.summary[:, varies] / spread[varies] for it in (self, others))
-        typical = pdist(own[:: 1 + len(own) // _SPREAD_SAMPLE], "cityblock").mean() or 1.0
-        return np.asarray(np.exp(cdist(other, own, "cityblock") / -typical))
+        typical = (
+            scipy.spatial.distance.pdist(own[:: 1 + len(own) // _SPREAD_SAMPLE], "cityblock").mean()
+            or 1.0
+        )
+        return np.asarray(np.exp(scipy.spatial.distance.cdist(other, own, "cityblock") / -typical))
 
     def arrays(self) -> Arrays:
         arrays = {"discrete": self.discrete, "summarised": self.summarised, "summary": self.summary}

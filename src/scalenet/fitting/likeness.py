@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 from scipy.sparse import coo_array, csr_array
 
 from scalenet.as_of import AsOf
@@ -47,7 +47,7 @@ def lead(first: Array, second: Array, level: float = _SURELY) -> float:
     It is 0 where that is slight, or could be luck.
     """
     first, second = (it[sample(np.arange(len(it)))] for it in (first, second))
-    test = stats.mannwhitneyu(first, second, alternative="greater", method="asymptotic")
+    test = scipy.stats.mannwhitneyu(first, second, alternative="greater", method="asymptotic")
     excess = float(test.statistic / len(first) / len(second) - 0.5)
     return excess if test.pvalue < level and excess > _LEAST_LEAD else 0
 
@@ -64,7 +64,7 @@ def with_their_gaps(
     ours = np.array([are_filled(cells).sum() for _, cells in some.items()])
     filled = np.column_stack([_tell(cells, some[name]) for name, cells in others.items()])
     theirs = filled.sum(axis=0)
-    chance = stats.hypergeom.cdf(theirs, len(some) + len(others), ours + theirs, len(others))
+    chance = scipy.stats.hypergeom.cdf(theirs, len(some) + len(others), ours + theirs, len(others))
     ours, theirs = ours / len(some), theirs / len(others)
     lacking = (chance < _SURELY) & ((theirs < ours - _MORE_GAPS) | (theirs < _ALL_BUT_EMPTY * ours))
     if not lacking.any():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.io import mminfo, mmread
+import scipy
 from scipy.sparse import coo_array, csr_array, issparse, load_npz
 
 from scalenet.errors import InputError
@@ -53,10 +53,10 @@ def read_matrix_market(path: Path, settings: ReadSettings) -> Graph:
     if b"\0" in raw:
         raise InputError(f"{path.name} is not a valid Matrix Market file: it holds NUL bytes.")
     try:
-        rows, _, entries, *_ = mminfo(BytesIO(raw))
+        rows, _, entries, *_ = scipy.io.mminfo(BytesIO(raw))
         check_limit("nodes", rows, path.name)
         check_limit("edges", entries, path.name)
-        matrix = mmread(BytesIO(raw), spmatrix=False)
+        matrix = scipy.io.mmread(BytesIO(raw), spmatrix=False)
     except InputError:
         raise
     except (ValueError, OverflowError) as error:

@@ -15,6 +15,19 @@ import pyarrow as pa
 from scalenet.errors import InputError
 from scalenet.io.limits import LIMITS, check_limit, check_memory
 
+NETWORK_FORMATS = {
+    ".graphml": "GraphML",
+    ".gexf": "GEXF",
+    ".gml": "GML",
+    ".json": "node-link",
+    ".sif": "SIF",
+    ".adjlist": "adjacency list",
+    ".pajek": "Pajek",
+    ".metis": "METIS",
+    ".dot": "DOT",
+    ".dimacs": "DIMACS",
+}
+
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".xz": "xz"}
 # How a file starts, for formats that are often saved as .txt, .xml or without a suffix.
 _SIGNATURES = {

@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 from scalenet.errors import InputError
-from scalenet.io.files import named_format, parts_of_table, visible_entries
-from scalenet.io.network_files import NETWORK_FORMATS
+from scalenet.io.files import NETWORK_FORMATS, named_format, parts_of_table, visible_entries
 from scalenet.io.sources import TABLE_FORMATS
 
 _FORMATS = (

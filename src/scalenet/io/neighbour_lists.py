@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-
-import networkx as nx
+from typing import Any
 
 from scalenet.errors import InputError
 from scalenet.io.grid import COMMENT
@@ -19,8 +18,10 @@ _FEWEST_ROWS = 4
 _FEWEST_OF_ONE_WIDTH = 12
 
 
-def parse_adjacency_list(text: str, *, relations: bool) -> nx.MultiDiGraph:
+def parse_adjacency_list(text: str, *, relations: bool) -> Any:
     """A node, then its targets. SIF has a relation between them, and with tabs, spaces in ids."""
+    import networkx as nx  # slow to import
+
     # NetworkX starts its own files with # and any command line, and then the time.
     text = re.sub(r"\A#.*\n(?=# GMT )", "", text)
     lines = [line for line in _LINE.findall(text) if not _COMMENT_LINE.match(line)]

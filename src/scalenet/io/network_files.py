@@ -12,22 +12,22 @@ from xml.etree import ElementTree
 import networkx as nx
 
 from scalenet.errors import InputError
-from scalenet.io.files import file_format, read_bytes
+from scalenet.io.files import NETWORK_FORMATS, file_format, read_bytes
 from scalenet.io.neighbour_lists import parse_adjacency_list
 from scalenet.io.text import read_text
 from scalenet.settings.reading import ReadSettings
 
 _GRAPHML = f"{{{nx.GraphMLReader.NS_GRAPHML}}}"
 _GML_VALUE = re.compile(r'"[^"]*"|(?<![\w.])(\d+)(?=[eE][+-]?\d)|\b(NaN|Inf)\b')
-_NOT_READ = {".pajek": "Pajek", ".metis": "METIS", ".dot": "DOT", ".dimacs": "DIMACS"}
 
 
 def read_network(path: Path, settings: ReadSettings) -> tuple[Any, tuple[str, ...]]:
     """The graph, and notes on how it was read."""
     form, notes = file_format(path), tuple[str, ...]()
-    if form in _NOT_READ:
+    if form not in _TEXT_READERS | _XML_READERS:
         raise InputError(
-            f"{path.name} is in the {_NOT_READ[form]} format. Save it as GraphML or an edge list."
+            f"{path.name} is in the {NETWORK_FORMATS[form]} format. "
+            "Save it as GraphML or an edge list."
         )
     try:
         if form in _TEXT_READERS:
@@ -160,4 +160,3 @@ _TEXT_READERS: dict[str, Callable[[str], Any]] = {
     ".adjlist": lambda text: parse_adjacency_list(text, relations=False),
     ".sif": lambda text: parse_adjacency_list(text, relations=True),
 }
-NETWORK_FORMATS = (*_XML_READERS, *_TEXT_READERS, *_NOT_READ)

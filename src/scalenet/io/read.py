@@ -22,14 +22,13 @@ from scalenet.io.cutoffs import cutoff_column, identify_rows
 from scalenet.io.datasets import DATASETS, load_dataset
 from scalenet.io.describe import describe_nodes
 from scalenet.io.edges import Edges, early_values, read_edges
-from scalenet.io.files import check_file, file_format, parts_of_table, unzipped
+from scalenet.io.files import NETWORK_FORMATS, check_file, file_format, parts_of_table, unzipped
 from scalenet.io.folders import find_files, is_database, is_named_for_labels
 from scalenet.io.graph_sets import is_graph_set, unknown_data
 from scalenet.io.grid import Grid
 from scalenet.io.limits import within_memory
 from scalenet.io.logs import label_is_on_edges
 from scalenet.io.matrices import read_matrix
-from scalenet.io.network_files import NETWORK_FORMATS, read_network
 from scalenet.io.networks import from_networkx
 from scalenet.io.node_kinds import check_one_kind
 from scalenet.io.nodes import Nodes, identify_nodes, likely_ids, name_node_columns
@@ -152,6 +151,8 @@ class _Reader:
         if (form := file_format(path)) in _ARRAY_READERS:
             return self._from_arrays(_ARRAY_READERS[form](path, self.settings))
         if form in NETWORK_FORMATS:
+            from scalenet.io.network_files import read_network  # NetworkX is slow to import.
+
             return self._from_network(*read_network(path, self.settings), name=path.name)
         return self._from_edge_table(read_cells(path, "edges", self.settings))
 

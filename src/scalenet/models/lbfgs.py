@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from threadpoolctl import ThreadpoolController
 
 from scalenet.tasks.metrics import Array
@@ -16,5 +16,7 @@ def lbfgs(objective: Any, start: Array, bounds: Any = None, **limits: float) -> 
     """`objective` gives the value and the gradient."""
     # Idle BLAS threads spin, and would make each of torch's calls wait milliseconds for a core.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        fit = minimize(objective, start, method="L-BFGS-B", jac=True, bounds=bounds, options=limits)
+        fit = scipy.optimize.minimize(
+            objective, start, method="L-BFGS-B", jac=True, bounds=bounds, options=limits
+        )
     return np.asarray(fit.x)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import final
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from scalenet.graph import Indices
 from scalenet.models.base import Fitted, Inputs, Model
@@ -34,7 +34,9 @@ class Residuals(Model):
         errors = (view.target.dense(val.y) - fitted.raw)[:, 0]
         means = self._means(view, scales, val.rows, self.base.predict(view, view.known.rows))
         pull = np.sqrt(_PENALTY * np.mean(errors**2)) * np.eye(len(scales))
-        weights, _ = nnls(np.vstack([means, pull]), np.append(errors, np.zeros(len(scales))))
+        weights, _ = scipy.optimize.nnls(
+            np.vstack([means, pull]), np.append(errors, np.zeros(len(scales)))
+        )
         self.weights = {k: w for k, w in zip(scales, weights.tolist(), strict=True) if w}
         return replace(fitted, raw=fitted.raw + means @ weights[:, None].astype(np.float32))
 

@@ -8,9 +8,9 @@ import re
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.linalg import cholesky, lapack
-from scipy.optimize import nnls
 
 from scalenet.errors import InputError
 from scalenet.features.graph_kernels import GraphKernels, portions
@@ -122,4 +122,4 @@ def _stack(left_out: NDArray[Any], targets: Matrix, importance: Matrix) -> Matri
     count, scale = len(left_out), np.sqrt(importance)[:, None]
     design = np.vstack([(left_out * scale).reshape(count, -1).T, np.eye(count)])
     wanted = np.concatenate([(targets * scale).ravel(), np.full(count, 1 / count)])
-    return np.asarray(nnls(design, wanted)[0])
+    return np.asarray(scipy.optimize.nnls(design, wanted)[0])

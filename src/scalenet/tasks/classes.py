@@ -5,8 +5,8 @@ from typing import Any, Self, final
 
 import numpy as np
 import pandas as pd
+import scipy
 import torch
-from scipy.optimize import brentq, minimize
 from scipy.special import expit, log_softmax, softmax
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -139,7 +139,7 @@ class Classes(Categories):
 
         shrinkage = 1.0 if excess(1) <= 0 else _MOST_SHRINKAGE
         if excess(shrinkage) < 0 < excess(1):
-            shrinkage = brentq(excess, shrinkage, 1, xtol=1e-3)
+            shrinkage = scipy.optimize.brentq(excess, shrinkage, 1, xtol=1e-3)
         return replace(self, shrinkage=shrinkage, doubt=doubt)
 
     def score(self, metric: Metric, raw: Raw, y: Array) -> float:
@@ -220,7 +220,9 @@ class Classes(Categories):
             return -np.sum(targets * log_p), [np.sum(excess * log_q), np.sum(excess @ log_f)]
 
         bounds = [_INVERSE_TEMPERATURES, _PRIOR_ADJUSTMENTS if weighted else (0, 0)]
-        slope, shift = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=bounds).x.tolist()
+        slope, shift = scipy.optimize.minimize(
+            loss_and_gradient, [1.0, 0.0], jac=True, bounds=bounds
+        ).x.tolist()
         scaled = replace(self, inverse_temperature=slope, prior_adjustment=shift)
         return scaled if metric == "accuracy" else scaled.thresholded(raw, y, metric)
 

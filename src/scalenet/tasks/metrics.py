@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
+from scipy.special import ndtri, stdtrit
 
 from scalenet.graph import Indices
 
@@ -50,7 +50,7 @@ def average_precision(truth: Array, scores: Array) -> Array:
 def roc_auc(truth: Array, scores: Array) -> float:
     """From the Mann-Whitney statistic. Both classes must occur."""
     positives = int(truth.sum())
-    wins = stats.rankdata(scores)[truth].sum() - positives * (positives + 1) / 2
+    wins = pd.Series(scores).rank()[truth].sum() - positives * (positives + 1) / 2
     return float(wins / (positives * (len(truth) - positives)))
 
 
@@ -91,12 +91,12 @@ def margin(
     values = np.array([statistic(rows[units % count != k]) for k in range(count)])
     variance = (count - 1) * np.var(np.nan_to_num(values))
     variance *= len(rows) / n_rows if groups is None else 1
-    return float(stats.t.ppf(0.975, count - 1) * np.sqrt(variance))
+    return float(stdtrit(count - 1, 0.975) * np.sqrt(variance))
 
 
 def wilson(share: float, trials: float, least_margin: float = 0) -> list[float]:
     """Wilson's 95% interval, for as few trials as it takes to have about that margin."""
-    z = stats.norm.ppf(0.975)
+    z = ndtri(0.975)
     if least_margin > 0 and 0 < share < 1:
         trials = min(trials, share * (1 - share) * (z / least_margin) ** 2)
     pull = z**2 / max(trials, 1e-9)

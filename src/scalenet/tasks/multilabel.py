@@ -5,7 +5,7 @@ from typing import Any, Self, final
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, logit
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -123,7 +123,9 @@ class Labels(Categories):
 
         start = np.append([1], self.link(self.prior))
         bounds = [(0.01, 100), *[(None, None)] * self.width]
-        slope, *offsets = minimize(loss_and_gradient, start, jac=True, bounds=bounds).x.tolist()
+        slope, *offsets = scipy.optimize.minimize(
+            loss_and_gradient, start, jac=True, bounds=bounds
+        ).x.tolist()
         scaled = replace(self, slope=slope, intercepts=(offsets - slope * centre).tolist())
         # Half of a row's truth is its probability, which steadies a label with few examples.
         probabilities = expit(scaled.answers(raw).evidence)

@@ -5,7 +5,7 @@ from typing import Any, Self, final
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 from torch import Tensor
 
 from scalenet.errors import InputError
@@ -164,19 +164,23 @@ class Number(Target):
 def _compression(y: Array) -> tuple[float, float | None]:
     """The origin and knee that make `y` most nearly normal: for a tail up, down or both ways."""
     z = (y - y.mean()) / y.std()
-    if stats.kurtosis(z) < _HEAVY_TAILED:
+    if scipy.stats.kurtosis(z) < _HEAVY_TAILED:
         return 0.0, None
-    found: list[tuple[float, float, float | None]] = [(0.8 * stats.jarque_bera(z)[0], 0.0, None)]
+    found: list[tuple[float, float, float | None]] = [
+        (0.8 * scipy.stats.jarque_bera(z)[0], 0.0, None)
+    ]
     for origin, quantile in ((y.min(), 0.25), (y.max(), 0.25), (np.median(y), 0.75)):
         knee = float(np.quantile(abs(y - origin)[y != origin], quantile))
-        found.append((stats.jarque_bera(np.arcsinh((y - origin) / knee))[0], float(origin), knee))
+        found.append(
+            (scipy.stats.jarque_bera(np.arcsinh((y - origin) / knee))[0], float(origin), knee)
+        )
     return min(found, key=lambda it: it[0])[1:]
 
 
 def _central_range(errors: Array) -> tuple[float, float]:
     """Where a further error falls nine times in ten. A few errors are taken to be normal."""
     if len(errors) < _FEWEST_FOR_QUANTILES:
-        half = float(stats.t.ppf(1 - _TAIL, len(errors)) * np.sqrt(np.mean(errors**2)))
+        half = float(scipy.stats.t.ppf(1 - _TAIL, len(errors)) * np.sqrt(np.mean(errors**2)))
         return -half, half
     low, high = np.quantile(errors, [_TAIL, 1 - _TAIL], method="weibull").tolist()
     return low, high
