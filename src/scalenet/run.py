@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from math import inf
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 type Progress = Callable[[str, int, int], None]
@@ -28,6 +30,17 @@ class Run:
     """The Dask client that runs the jobs of a study or a search."""
     adapts_to_memory: bool = True
     """If not, a lack of memory is an error, and never changes how a network trains."""
+    deadline: float = inf
+    """By the clock `monotonic`. Training that can stop early stops then."""
+
+    @property
+    def is_late(self) -> bool:
+        return monotonic() >= self.deadline
+
+    def within(self, seconds: float | None = None, *, share: float = 1) -> Run:
+        """With at most these seconds from now, and this share of the time that is left."""
+        now = monotonic()
+        return replace(self, deadline=now + min(seconds or inf, share * (self.deadline - now)))
 
 
 WORKER_NUMBER = ContextVar("this worker's place among those of its machine", default=0)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from threading import Lock
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import joblib
 import numpy as np
@@ -27,6 +29,9 @@ from scalenet.tasks.target import Examples, Target
 type Table = NDArray[np.float32]
 
 OWN, BOTH_WAYS = "I", "A|At"
+
+# So that a thread waits for what another is computing. A view that held locks would not pickle.
+_LOCKS = WeakValueDictionary[Any, Lock]()
 
 
 class Path(NamedTuple):
@@ -129,7 +134,9 @@ class View:
     def once[T](self, key: Any, compute: Callable[[], T]) -> T:
         """Shared with the views of other labels, so a key must hold any that it depends on."""
         if key not in self._memo:
-            self._memo[key] = compute()
+            with _LOCKS.setdefault((id(self._memo), key), Lock()):
+                if key not in self._memo:
+                    self._memo[key] = compute()
         value: T = self._memo[key]
         return value
 

@@ -54,6 +54,7 @@ class Keywords:
 @dataclass(kw_only=True, eq=False, repr=False)
 class NodeKeywords(Keywords):
     effort: Effort | None = None
+    time_limit: float | None = None
     learn_from_val: bool | None = None
     preset: str | None = None
     fanout: int | None = None

@@ -1,7 +1,7 @@
 """Fitting a model, with its class weights, calibration and thresholds set on held-out labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,9 +39,14 @@ def fit_calibrated(
 ) -> Calibrated:
     """One fit, and up to two more with class weights where they were not given and may help."""
 
-    def attempt(settings: Settings, *, searched: bool) -> Calibrated:
-        model, target = make(settings), view.target
-        fitted = model.fit(view, val, run)
+    def fresh(settings: Settings) -> tuple[Model, Fitted]:
+        model = make(settings)
+        return model, model.fit(view, val, run)
+
+    def calibrated(
+        settings: Settings, model: Model, fitted: Fitted, *, searched: bool
+    ) -> Calibrated:
+        target, fitted = view.target, replace(fitted, reweighted=None)
         if len(fitted.held):
             evidence = fitted.raw, fitted.held.y, settings.metric
             target = target.calibrated(*evidence, weighted=settings.class_weight > 0)
@@ -49,12 +54,14 @@ def fit_calibrated(
                 target = target.thresholded(*evidence)
         return Calibrated(model, settings, fitted, target)
 
-    best = attempt(settings, searched=False)
+    model, first = fresh(settings)
+    best = calibrated(settings, model, first, searched=False)
     for power in () if "class_weight" in settings.model_fields_set else _CLASS_WEIGHTS:
         if not _weights_may_help(best, view.known, val):
             break
-        weighted = attempt(settings.model_copy(update={"class_weight": power}), searched=True)
-        best = max(best, weighted, key=Calibrated.merit)
+        weighted = settings.model_copy(update={"class_weight": power})
+        again = first.reweighted(power) if first.reweighted else fresh(weighted)
+        best = max(best, calibrated(weighted, *again, searched=True), key=Calibrated.merit)
     return best
 
 

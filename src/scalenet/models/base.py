@@ -1,7 +1,7 @@
 """The one contract of networks, kernels, ridge models, trees and their ensemble."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -27,6 +27,8 @@ class Fitted:
     """How many weights were trained, if the model is one network."""
     history: History | None = None
     """The learning curves of its network, if it has one."""
+    reweighted: Callable[[float], tuple[Model, Fitted]] | None = None
+    """The same fit with another power of class weights, if that takes no second search."""
 
 
 class Inputs(NamedTuple):
@@ -62,9 +64,9 @@ class Model(ABC):
         """For every row, the representation that its outputs are read from."""
         return self.predict(view, view.rows)
 
-    def gains_from(self, n_labels: int) -> bool:
-        """Whether a refit on so many labels is worth its time."""
-        return True
+    def update(self, view: View, run: Run) -> None:
+        """As `refit`, for labels that include those it has learnt: it may go on from there."""
+        self.refit(view, run)
 
     def describe(self) -> str:
         return type(self).__name__

@@ -39,4 +39,4 @@ class GraphSetNetwork(NeuralModel):
 
     def _train(self, view: View, val: Examples, run: Run, rates: list[float] | None) -> Trained:
         batches = ShuffledGraphs(self.network, view, val)
-        return loop.train(self.network, batches, self.settings, run.progress, rates), None, []
+        return loop.train(self.network, batches, self.settings, run, rates), None, []

@@ -18,7 +18,7 @@ SPREAD = "spread"
 
 # A number is one column, so with few labels it can afford folds that hide less of them.
 _INNER_FOLDS, _FINER_FOLDS, _FEW_LABELS = 5, 20, 20_000
-_SPREAD_STEPS = 6
+SPREAD_STEPS = 6
 _SPREAD_DECAY = 0.8
 
 
@@ -51,7 +51,7 @@ def _propagated(view: View, scale: str, known: Examples) -> Table:
     mass[known.rows, : target.width] = target.dense(known.y)
     if scale == SPREAD:
         sums, pseudo_count = np.zeros_like(mass), 0.02 * max(len(known), 1) / len(mass)
-        for step in range(_SPREAD_STEPS):
+        for step in range(SPREAD_STEPS):
             mass = view.smooth(mass)
             sums += _SPREAD_DECAY**step * mass
     else:

@@ -11,6 +11,7 @@ import torch
 from scalenet.features.sources import AGGREGATES
 from scalenet.models.lbfgs import lbfgs
 from scalenet.models.tabular import TabularModel, Tuning, floored
+from scalenet.run import Run
 from scalenet.tasks.metrics import Array
 from scalenet.tasks.target import Raw, Target
 from scalenet.view import Table
@@ -36,9 +37,13 @@ class Linear(TabularModel):
     def describe(self) -> str:
         return f"a linear model on {self._columns()}"
 
-    def _learn(self, table: Table, y: Array, target: Target, tuning: Tuning) -> None:
+    def _learn(
+        self, table: Table, y: Array, target: Target, tuning: Tuning, run: Run, *, warm: bool
+    ) -> None:
         if tuning is None:
-            (self.weights,) = _minima(table, y, target, [self.penalty])
+            (self.weights,) = _minima(
+                table, y, target, [self.penalty], self.weights if warm else None
+            )
             return
         penalties, lowest = _FOR_AGGREGATES * (AGGREGATES in self.sources) + _PENALTIES, np.inf
         best = self.penalty, self.weights
@@ -55,11 +60,15 @@ class Linear(TabularModel):
         return np.asarray(table @ self.weights[:-1] + self.weights[-1])
 
 
-def _minima(table: Table, y: Array, target: Target, penalties: Sequence[float]) -> Iterator[Table]:
+def _minima(
+    table: Table, y: Array, target: Target, penalties: Sequence[float], start: Table | None = None
+) -> Iterator[Table]:
     """By L-BFGS, for each penalty on the standardised columns' weights."""
     centre, spread = table.mean(axis=0), np.maximum(table.std(axis=0), 0.1)
     constant = np.full(len(table), _INTERCEPT, np.float32)
-    design, truth = np.column_stack([(table - centre) / spread, constant]), target.truth(y)
+    design, truth = np.column_stack([table, constant]), target.truth(y)
+    design[:, :-1] -= centre
+    design[:, :-1] /= spread
     # The weights of two classes are opposites, so one column stands for both.
     binary = target.exclusive and target.width == 2
     shape = design.shape[1], 1 if binary else target.width
@@ -72,13 +81,15 @@ def _minima(table: Table, y: Array, target: Target, penalties: Sequence[float]) 
         pull = np.append(np.full(table.shape[1], penalty), [1.0])[:, None] * weights
         return losses.sum() + 0.5 * np.vdot(pull, weights), (design.T @ gradient + pull).ravel()
 
-    for penalty in penalties:
-        found = lbfgs(
-            partial(objective, penalty=penalty),
-            np.zeros(shape).ravel(),
-            maxiter=_MOST_STEPS,
-            ftol=1e-4,
+    found = np.zeros(shape)
+    if start is not None:
+        found = np.vstack(
+            [start[:-1] * spread[:, None], (start[-1] + centre @ start[:-1]) / _INTERCEPT]
         )
+        found = found @ _OPPOSITES.T if binary else found
+    for penalty in penalties:
+        limits = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
+        found = lbfgs(partial(objective, penalty=penalty), found.ravel().astype(float), **limits)
         weights = found.reshape(shape) * (_OPPOSITES if binary else 1)
         slopes = weights[:-1] / spread[:, None]
         yield np.vstack([slopes, _INTERCEPT * weights[-1] - centre @ slopes]).astype(np.float32)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
 
@@ -23,6 +24,7 @@ from scalenet.view import View
 
 # The squares of gradients, which Adam keeps, leave the range of float32 beyond this.
 _EXTREME = 1e20
+_SHARE_TO_UPDATE = 0.25
 
 type ModuleFactory = Callable[[int, int], nn.Module]
 """Makes a user's module from the numbers of features and of outputs."""
@@ -63,6 +65,16 @@ class NeuralModel(Model):
         rates = self.history.learning_rates[: self.history.best_epoch]
         with self._fresh_network(view.features.shape[1], view.target.width):
             self._train(view, view.known[:0], run, rates)
+
+    def update(self, view: View, run: Run) -> None:
+        """A few more epochs, at a learning rate that rises and falls."""
+        epochs = min(
+            max(round(_SHARE_TO_UPDATE * self.history.best_epoch), 6), self.settings.epochs
+        )
+        peak = self.settings.learning_rate / 2
+        rates = np.interp(range(epochs), [-1, epochs // 4, epochs], [0, peak, 0]).tolist()
+        self.network = deepcopy(self.network)
+        self._train(view, view.known[:0], run, rates)
 
     def inputs(self) -> Inputs:
         return Inputs(self.network.scales)

@@ -90,7 +90,7 @@ class NodeNetwork(NeuralModel):
         else:
             batches = FullBatch(network, chains, view, val, settings)
         del chains
-        history = loop.train(network, batches, settings, run.progress, rates, checkpoint)
+        history = loop.train(network, batches, settings, run, rates, checkpoint)
         outputs = batches.val_outputs() if len(val) and isinstance(batches, FullBatch) else None
         notes += ["Training resumed from a checkpoint."] * checkpoint.resumed
         return history, outputs, notes

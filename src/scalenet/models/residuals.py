@@ -41,9 +41,12 @@ class Residuals(Model):
         return replace(fitted, raw=fitted.raw + means @ weights[:, None].astype(np.float32))
 
     def refit(self, view: View, run: Run) -> None:
-        if self.base.gains_from(len(view.known)):
-            self.base = copy(self.base)
-            self.base.refit(view, run)
+        self.base = copy(self.base)
+        self.base.refit(view, run)
+
+    def update(self, view: View, run: Run) -> None:
+        self.base = copy(self.base)
+        self.base.update(view, run)
 
     def predict(self, view: View, rows: Indices) -> Raw:
         if not (self.weights and len(view.known)):

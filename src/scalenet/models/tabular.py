@@ -1,6 +1,8 @@
 """Models that read a table: each node's own columns, its neighbours' means and their labels."""
 
+import sys
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -22,9 +24,6 @@ Tuning = tuple[Table, Array] | None
 """A held-out table and its labels, by which to choose how closely to fit."""
 
 _MOST_COLUMNS = 128
-# Rows times columns times outputs: more rows than fit in this are sampled.
-_MOST_CELLS = 1e8
-_FEWEST_ROWS_SAMPLED = 5_000
 _MOST_ROWS_TO_TUNE_ON = 20_000
 _ROWS_AT_ONCE = 50_000
 
@@ -37,31 +36,45 @@ class TabularModel(Model):
     label_scales: list[str] = field(default_factory=list)
     """Those, or `SPREAD`, along which the means of the known labels are added."""
     seed: int = 0
+    most_rows: int = sys.maxsize
+    """More labels than these are sampled."""
 
     saved: ClassVar[tuple[str, ...]] = ("sources", "scales", "label_scales", "seed")
-    _sampled = False
+    _trained_on = 0
 
     @abstractmethod
-    def _learn(self, table: Table, y: Array, target: Target, tuning: Tuning) -> None: ...
+    def _learn(
+        self, table: Table, y: Array, target: Target, tuning: Tuning, run: Run, *, warm: bool
+    ) -> None:
+        """If `warm`, it goes on from what it has learnt."""
 
     @abstractmethod
     def _outputs(self, table: Table, target: Target) -> Raw: ...
 
     def fit(self, view: View, val: Examples, run: Run) -> Fitted:
         some = val[:: len(val) // (_MOST_ROWS_TO_TUNE_ON + 1) + 1]
-        self._train(view, (self._table(view, some.rows), some.y) if len(val) else None)
+        self._train(view, (self._table(view, some.rows), some.y) if len(val) else None, run)
         return Fitted(val, self.predict(view, val.rows))
 
     def refit(self, view: View, run: Run) -> None:
-        self._train(view, None)
+        self._train(view, None, run)
 
     def predict(self, view: View, rows: Indices) -> Raw:
         pieces = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
         outputs = [self._outputs(self._table(view, piece), view.target) for piece in pieces]
         return floored(np.concatenate(outputs), view.target)
 
-    def gains_from(self, n_labels: int) -> bool:
-        return not self._sampled
+    def update(self, view: View, run: Run) -> None:
+        if self._trained_on < min(len(view.known), self.most_rows) and not run.is_late:
+            self._train(view, None, run, warm=True)
+
+    def n_columns(self, view: View) -> int:
+        assert view.sources is not None
+        count = len(self.label_scales) * view.target.width
+        for name, scale in self._blocks():
+            whole = scale is None and view.source(name).shape[1]
+            count += whole or _own_columns(view, name).shape[1]
+        return count
 
     def inputs(self) -> Inputs:
         return Inputs([*self.scales, *map(path_of, self.label_scales)], bool(self.label_scales))
@@ -69,20 +82,24 @@ class TabularModel(Model):
     def _columns(self) -> str:
         return " and ".join([*self.sources, *["neighbours' labels"] * bool(self.label_scales)])
 
-    def _train(self, view: View, tuning: Tuning) -> None:
+    def _train(self, view: View, tuning: Tuning, run: Run, *, warm: bool = False) -> None:
         known = view.known
-        most = int(_MOST_CELLS / (self._table(view, known.rows[:1]).size * view.target.width))
         shuffled = np.random.default_rng(self.seed).permutation(len(known))
-        some = known[np.sort(shuffled[: max(most, _FEWEST_ROWS_SAMPLED)])]
-        self._sampled = len(some) < len(known)
-        self._learn(self._table(view, some.rows), some.y, view.target, tuning)
+        some = known[np.sort(shuffled[: self.most_rows])]
+        self._trained_on = len(some)
+        self._learn(self._table(view, some.rows), some.y, view.target, tuning, run, warm=warm)
+
+    def _blocks(self) -> Iterator[tuple[str, str | None]]:
+        """Each source with a scale to gather it along, or None for the whole of its own row."""
+        for name in sorted(self.sources, key=lambda it: it != STRUCTURE):
+            yield name, None if name in (STRUCTURE, AGGREGATES) else OWN
+            yield from ((name, scale) for scale in self.scales if name != STRUCTURE)
 
     def _table(self, view: View, rows: Indices) -> Table:
-        blocks = [view.source(STRUCTURE)[rows]] if STRUCTURE in self.sources else []
-        for name in (name for name in self.sources if name != STRUCTURE):
-            along = self.scales if name == AGGREGATES else [OWN, *self.scales]
-            blocks += [view.source(name)[rows]] if name == AGGREGATES else []
-            blocks += [_gathered(view, name, scale)[rows] for scale in along]
+        blocks = [
+            (view.source(name) if scale is None else _gathered(view, name, scale))[rows]
+            for name, scale in self._blocks()
+        ]
         return np.hstack(blocks + [label_means(view, scale, rows) for scale in self.label_scales])
 
 
@@ -93,14 +110,19 @@ def floored(raw: Raw, target: Target) -> Raw:
     return np.asarray(np.log(softmax(raw, axis=1) + 0.05 / raw.shape[1]), np.float32)
 
 
-def _gathered(view: View, source: str, scale: str) -> Table:
+def _own_columns(view: View, source: str) -> Table:
     def compute() -> Table:
         assert view.sources is not None
-        if source != WORDS:
-            name = BRIEF if source == AGGREGATES else source
-            table = np.ascontiguousarray(view.source(name)[:, :_MOST_COLUMNS])
-        else:
-            table = csr_array(view.source(source)[:, view.sources.common_words]).toarray()
-        return view.mean(parse(scale).first, table)
+        if source == WORDS:
+            return np.asarray(
+                csr_array(view.source(source)[:, view.sources.common_words]).toarray()
+            )
+        name = BRIEF if source == AGGREGATES else source
+        return np.ascontiguousarray(view.source(name)[:, :_MOST_COLUMNS])
 
-    return view.once(("gathered", source, scale), compute)
+    return view.once(("own columns", source), compute)
+
+
+def _gathered(view: View, source: str, scale: str) -> Table:
+    table = _own_columns(view, source)
+    return view.once(("gathered", source, scale), lambda: view.mean(parse(scale).first, table))

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass, field
+from math import ceil
 from types import ModuleType
 from typing import Any, final
 
@@ -12,13 +13,16 @@ from threadpoolctl import threadpool_limits
 from scalenet.errors import InputError
 from scalenet.features.sources import AGGREGATES
 from scalenet.models.tabular import TabularModel, Tuning
+from scalenet.run import Run
 from scalenet.tasks.metrics import Array
 from scalenet.tasks.target import Raw, Target
 from scalenet.view import Table
 
 # Rounds times the learning rate.
-_STEPS_WITHOUT_GAIN = 1.8
+_STEPS_WITHOUT_GAIN = 1.2
 _FEWEST_ROUNDS = 10
+_SHARE_TO_UPDATE = 0.2
+_MANY_ROWS = 20_000
 _CELLS_TO_BIN = 1_000_000
 # A number says more than a class, so it bears finer trees.
 _FOR_A_NUMBER = {"num_leaves": 31, "min_data_in_leaf": 5, "max_bin": 127, "max_delta_step": 0}
@@ -41,35 +45,54 @@ class Trees(TabularModel):
     def describe(self) -> str:
         return f"boosted trees on {self._columns()}"
 
-    def _learn(self, table: Table, y: Array, target: Target, tuning: Tuning) -> None:
+    @staticmethod
+    def column_share(n_columns: int) -> float:
+        """That a tree reads."""
+        return float(np.clip(30 / n_columns, 0.15, 0.7))
+
+    def _learn(
+        self, table: Table, y: Array, target: Target, tuning: Tuning, run: Run, *, warm: bool
+    ) -> None:
         lightgbm = _lightgbm()
         options, columns = self._options(table, target), _label_columns(y, target)
-        data = lightgbm.Dataset(table, columns[0], params=options).construct()
+        data = lightgbm.Dataset(table, columns[0], params=options, free_raw_data=False).construct()
         boosters, rounds = [], list(self.rounds or [self.most_rounds] * len(columns))
-        patience = max(15, round(_STEPS_WITHOUT_GAIN / self.learning_rate))
+        starts = self._loaded() if warm else [None] * len(columns)
+        patience = max(8, round(_STEPS_WITHOUT_GAIN / self.learning_rate))
         held = [data.create_valid(tuning[0], params=options).construct()] if tuning else []
         held_columns = _label_columns(tuning[1], target) if tuning else columns
+
+        def watch(step: Any) -> None:
+            run.progress("Boosting", step.iteration, step.end_iteration)
+            if held and run.is_late:
+                raise lightgbm.EarlyStopException(step.iteration, step.evaluation_result_list)
+
         for k, (labels, held_labels) in enumerate(zip(columns, held_columns, strict=True)):
-            stop: list[Any] = [lightgbm.early_stopping(patience, verbose=False)]
+            stop = [lightgbm.early_stopping(patience, verbose=False) for _ in held]
             valid = [it.set_label(held_labels) for it in held]
-            booster = lightgbm.train(
-                options, data.set_label(labels), rounds[k], valid, callbacks=stop if held else None
-            )
+            count = ceil(rounds[k] * (_SHARE_TO_UPDATE if warm else 1))
+            data, extras = data.set_label(labels), {"callbacks": [watch, *stop]}
+            booster = lightgbm.train(options, data, count, valid, init_model=starts[k], **extras)
             rounds[k] = max(booster.best_iteration, _FEWEST_ROUNDS) if held else rounds[k]
             boosters.append(booster.model_to_string())
         self.boosters, self.rounds = boosters, rounds
 
-    def _outputs(self, table: Table, target: Target) -> Raw:
+    def _loaded(self) -> list[Any]:
         lightgbm = _lightgbm()
-        with threadpool_limits(_threads(), "openmp"):  # Loading takes no `num_threads`.
-            boosters = [lightgbm.Booster(model_str=text) for text in self.boosters]
-        raw = [it.predict(table, raw_score=True, num_threads=_threads()) for it in boosters]
+        with threadpool_limits(_threads(), "openmp"):  # It takes no `num_threads`.
+            return [lightgbm.Booster(model_str=text) for text in self.boosters]
+
+    def _outputs(self, table: Table, target: Target) -> Raw:
+        raw = [it.predict(table, raw_score=True, num_threads=_threads()) for it in self._loaded()]
         # Of two classes, LightGBM gives the log-odds of the second.
         first = [np.zeros(len(table))] if target.exclusive and target.width == 2 else []
         return np.column_stack([*first, *map(np.asarray, raw)]).astype(np.float32)
 
     def _options(self, table: Table, target: Target) -> dict[str, Any]:
-        few, multiclass = self.coarse or len(table) < 5_000, target.exclusive and target.width > 2
+        few, multiclass = (
+            self.coarse or len(table) < _MANY_ROWS,
+            target.exclusive and target.width > 2,
+        )
         number = target.task == "regression"
         options = {
             "objective": "multiclass" if multiclass else "binary",
@@ -79,7 +102,7 @@ class Trees(TabularModel):
             "min_data_in_leaf": int(np.clip(len(table) // 50, 2, 20)),
             "lambda_l2": 2.0,
             "max_delta_step": 2.0,
-            "feature_fraction": float(np.clip(30 / table.shape[1], 0.15, 0.7)),
+            "feature_fraction": self.column_share(table.shape[1]),
             "extra_trees": few,
             "max_bin": 31 if few else 63,
             "seed": self.seed % 2**31,

@@ -35,7 +35,7 @@ class NodeModule(NeuralModel):
     def _train(self, view: View, val: Examples, run: Run, rates: list[float] | None) -> Trained:
         batches = _WholeGraph(self.network, view, val, self.settings)
         batches.evaluate()  # Gives lazy layers their sizes.
-        return loop.train(self.network, batches, self.settings, run.progress, rates), None, []
+        return loop.train(self.network, batches, self.settings, run, rates), None, []
 
 
 class _WholeGraph:

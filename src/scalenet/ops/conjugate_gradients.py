@@ -1,11 +1,11 @@
-"""Ridge regression on a matrix that is only ever multiplied by, for many folds at once."""
+"""Linear models on a matrix that is only ever multiplied by, for many outputs at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
 
-_MOST_STEPS = 40
+MOST_STEPS = 40
 _TOLERANCE = 0.02
 
 
@@ -15,6 +15,7 @@ def solve_dual(
     masks: Tensor,
     penalty: float,
     start: Tensor,
+    steps: int = MOST_STEPS,
 ) -> Tensor:
     """Conjugate gradients on (K + penalty I) a = targets, within the rows of each fold's mask.
 
@@ -27,7 +28,7 @@ def solve_dual(
     solution, residual = start.clone(), targets - system(start)
     direction, error = residual.clone(), residual.square().sum(0)
     enough = _TOLERANCE**2 * targets.square().sum().item()
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         if error.sum().item() <= enough:
             break
         moved = system(direction)
@@ -37,3 +38,44 @@ def solve_dual(
         previous, error = error, residual.square().sum(0)
         direction = torch.addcmul(residual, direction, error / previous.clamp_min_(1e-20))
     return solution
+
+
+def descend(
+    kernel: Callable[[Tensor], Tensor],
+    targets: Tensor,
+    masks: Tensor,
+    penalty: float,
+    *,
+    hinge: bool,
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Nonlinear conjugate gradients on the weights, which are kept as duals (Chapelle 2007).
+
+    After each step come the duals and the outputs, changed in place, which start at the targets'
+    mean. With `hinge` the targets are 0 or 1, and an output beyond its own is no error.
+    """
+    duals, sides = torch.zeros_like(targets), (1 - 2 * targets) * masks
+    outputs = (targets.sum(0) / masks.sum()).expand_as(targets).clone()
+    direction, moved, previous = (torch.zeros_like(targets) for _ in range(3))
+    size = torch.ones(targets.shape[1])
+
+    def errors() -> Tensor:
+        excess = outputs - targets
+        return excess.mul_(sides).relu_().mul_(sides) if hinge else excess.mul_(masks)
+
+    while True:
+        gradient = (wrong := errors()).add(duals, alpha=penalty)
+        pushed = kernel(gradient)
+        last_size, size = size, (gradient * pushed).sum(0).clamp_min_(1e-20)
+        turn = ((size - previous.mul_(pushed).sum(0)) / last_size).clamp_min_(0)
+        direction.mul_(turn).sub_(gradient)
+        moved.mul_(turn).sub_(pushed)
+        previous, bend = gradient, penalty * (direction * moved).sum(0).clamp_min_(0)
+        # Newton's method along the line. Rows that come to err on the way call for a second step.
+        for again in range(1 + hinge):
+            wrong = errors() if again else wrong
+            slope = wrong.add(duals, alpha=penalty).mul_(moved).sum(0)
+            counted = wrong.sign().mul_(moved) if hinge else moved * masks
+            step = slope / (counted.square_().sum(0) + bend).clamp_min_(1e-20)
+            duals.addcmul_(direction, step, value=-1)
+            outputs.addcmul_(moved, step, value=-1)
+        yield duals, outputs

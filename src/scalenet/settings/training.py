@@ -47,6 +47,8 @@ Effort = Literal["quick", "standard", "thorough"]
 class AutoSettings(Options):
     effort: Effort = "standard"
     """For `auto`: how many models to try, and for how long."""
+    time_limit: float | None = Field(None, gt=0, allow_inf_nan=False)
+    """For `auto`: the seconds that the whole fit may take. It tries models until then."""
     learn_from_val: bool = True
     """For `auto` and its simple models: after selection, refit with the validation labels too."""
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from scalenet.errors import InputError
-from scalenet.run import Progress
+from scalenet.run import Run
 from scalenet.settings.training import TrainSettings
 from scalenet.train.adam import Adam
 from scalenet.train.checkpoints import Checkpoint, Snapshot
@@ -71,7 +71,7 @@ def train(
     module: nn.Module,
     batches: Batches,
     settings: TrainSettings,
-    progress: Progress | None = None,
+    run: Run | None = None,
     schedule: Sequence[float] | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> History:
@@ -79,7 +79,7 @@ def train(
 
     A `schedule` gives each epoch's learning rate, in place of the settings' epochs and plateau.
     """
-    training = _Training(module, settings)
+    training, run = _Training(module, settings), run or Run()
     if checkpoint and (saved := checkpoint.load(next(module.parameters()).device)):
         training.resume(saved)
     history = training.history
@@ -89,10 +89,10 @@ def train(
         learning_rate = training.learning_rate if schedule is None else schedule[epoch - 1]
         history.learning_rates.append(learning_rate)
         history.losses.append(_run_epoch(batches, training.optimiser, learning_rate, epoch))
-        if progress:
-            progress("Training", epoch, epochs)
+        run.progress("Training", epoch, epochs)
         training.observe(batches.validate(), epoch)
         training.over = epoch == epochs or epoch - history.best_epoch >= settings.patience
+        training.over |= schedule is None and run.is_late
         if checkpoint:
             checkpoint.offer(training.snapshot, last=training.over)
     training.restore_best()

@@ -20,7 +20,7 @@ from scalenet.train.ranks import Ranks
 from scalenet.view import View
 
 # An epoch stays short on a graph of any size, so that patience and plateau keep their meaning.
-_MOST_STEPS_AN_EPOCH = 16
+MOST_STEPS_AN_EPOCH = 16
 _MOST_NODES_VALIDATED = 16_384
 _NODES_A_PIECE = 512
 
@@ -65,7 +65,7 @@ class MiniBatch:
         assert generator is not None
         seed = int(torch.randint(2**32, (), generator=generator, device=generator.device))
         rng = np.random.default_rng(seed)
-        steps = min(max(1, len(self._train) // self._batch_size), _MOST_STEPS_AN_EPOCH)
+        steps = min(max(1, len(self._train) // self._batch_size), MOST_STEPS_AN_EPOCH)
         count = min(len(self._train), steps * self._batch_size)
         self._network.train()
         for batch in np.split(rng.choice(len(self._train), count, replace=False), steps):

@@ -16,12 +16,12 @@ from scalenet.fitting.split_fit import Problem
 from scalenet.graph import Graph
 from scalenet.models.ensemble.direction import Direction
 from scalenet.models.ensemble.notes import CONSTANTS, NOT_SCALES, verdict
-from scalenet.models.ensemble.screening import Screening, sampled, try_models
+from scalenet.models.ensemble.screening import Screening, try_models
 from scalenet.models.ridge import Ridge
 from scalenet.report.inspection import Inspection
 from scalenet.run import Progress, Run, default_run
 from scalenet.settings.evaluation import EvaluationSettings, InspectSettings
-from scalenet.tasks.splits import TARGETS, Fold, plan_folds
+from scalenet.tasks.splits import TARGETS, plan_folds
 from scalenet.train.loop import with_gradients
 from scalenet.view import View
 from scalenet.workflows.graph_facts import has_duplicate, is_acyclic, reciprocity, scale_facts
@@ -71,7 +71,7 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
         acyclic=is_acyclic(view.adjacency),
         classes=pd.Series(sizes[: len(names)], names),
         twin_share=duplicates.sum() / max(len(duplicates), 1),
-        edges=_edge_findings(view, problem.encoder, screening, sampled(folds, seed), run),
+        edges=_edge_findings(view, problem.encoder, screening, run),
         notes=tuple(problem.encoder.notes) if view.aggregates else (),
         how_held_out=conditions.sentence(),
         cautions=tuple(
@@ -83,7 +83,7 @@ def inspect(graph: Graph, *, progress: Progress | None = None, **options: object
 
 
 def _edge_findings(
-    view: View, encoder: FeatureEncoder, screening: Screening, folds: list[Fold], run: Run
+    view: View, encoder: FeatureEncoder, screening: Screening, run: Run
 ) -> pd.DataFrame:
     """What each path along kinds of edge, and each group of aggregates by itself, says."""
     rows = [("path", it, screening.signal(it), screening.score(it), "") for it in screening.paths]
@@ -98,7 +98,7 @@ def _edge_findings(
                 adjacency=view.without(edges=True).adjacency,
                 ids_are_features=False,
             )
-            (found,) = try_models(alone.with_sources(), [Ridge(AGGREGATES)], folds, run)
+            (found,) = try_models(alone.with_sources(), [Ridge(AGGREGATES)], screening.folds, run)
             best = max(named[name], key=relevance.__getitem__) - first
             example = encoder.aggregates.describe(best) if encoder.aggregates and best >= 0 else ""
             rows.append((sort, name, found.signal, found.score, example))

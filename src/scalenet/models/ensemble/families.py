@@ -2,10 +2,12 @@
 
 from scalenet.models.base import Model
 from scalenet.models.ensemble.network import BaseNetwork
+from scalenet.models.kernel import NeighbourKernel
 from scalenet.models.label_propagation import LabelPropagation
 from scalenet.models.linear import Linear
 from scalenet.models.residuals import Residuals, base_of
 from scalenet.models.ridge import Ridge
+from scalenet.models.svm import SVM
 from scalenet.models.trees import Trees
 from scalenet.state import State
 
@@ -13,6 +15,8 @@ FAMILIES: dict[str, tuple[type[Model], str]] = {
     "scalenet": (BaseNetwork, "ScaleNets"),
     "trees": (Trees, "boosted trees"),
     "linear": (Linear, "linear models"),
+    "svm": (SVM, "a linear SVM"),
+    "kernel": (NeighbourKernel, "a kernel on neighbours"),
     "ridge": (Ridge, "ridge models"),
     "label-propagation": (LabelPropagation, "label propagation"),
 }

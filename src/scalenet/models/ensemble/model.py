@@ -13,10 +13,12 @@ from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.models.ensemble.families import base_model_state, restored
 from scalenet.models.ensemble.network import BaseNetwork, network_of
 from scalenet.models.ensemble.notes import explain
-from scalenet.models.ensemble.screening import stack
+from scalenet.models.ensemble.screening import Candidate, stack
 from scalenet.models.ensemble.search import search
 from scalenet.models.ensemble.stacking import Stacking
+from scalenet.models.ensemble.table import has_few_labels, tables_read_topics
 from scalenet.models.residuals import base_of
+from scalenet.models.threads import side_by_side
 from scalenet.run import Run
 from scalenet.settings.models import Settings
 from scalenet.state import State
@@ -25,6 +27,8 @@ from scalenet.tasks.target import Examples, Raw
 from scalenet.view import View
 
 LEAST_REACH, _MOST_REACH = 3, 8
+# Of a time limit. The rest is for learning from every label, and for predicting.
+_TIME_TO_SEARCH = 0.6
 
 
 @final
@@ -46,9 +50,7 @@ class Ensemble(Model):
 
     def fit(self, view: View, val: Examples, run: Run) -> Fitted:
         settings, pooled = self.settings, self.settings.learn_from_val
-        # Among classes, the default leaves words to its ridge models and networks.
-        topics = settings.model in ("linear", "trees") or not view.target.exclusive
-        view = view.with_sources(topics=topics)
+        view = view.with_sources(topics=tables_read_topics(view, settings) or has_few_labels(view))
         assert view.sources is not None
         folds = plan_folds(
             view.target,
@@ -58,44 +60,56 @@ class Ensemble(Model):
             seed=settings.seed,
             hold_out=view.hold_out,
         )
-        screening, candidates = search(view, folds, settings, run)
-        stacking = stack(candidates, settings.class_weight)
-        fallback = stack(candidates, settings.class_weight, lambda it: _is_inductive(it, view))
-        used = np.flatnonzero(np.add(stacking.weights, fallback.weights)).tolist()
-        self.sources, self.models = view.sources, [candidates[k].model for k in used]
-        self.stacking, self.fallback = stacking.only(used), fallback.only(used)
+        run = run.within(settings.time_limit)
+        screening, candidates = search(view, folds, settings, run.within(share=_TIME_TO_SEARCH))
+        self.sources = view.sources
         self.reach, self.least_nearness = _reach(view, folds[0]), view.hold_out.least_nearness
-        far = [self._are_far(view.with_labels(train), held.rows) for train, held in folds]
-        near_raw, far_raw = (
-            it.outputs([it.raw for it in candidates]) for it in (stacking, fallback)
+        far = np.concatenate(
+            [self._are_far(view.with_labels(it.train), it.held.rows) for it in folds]
         )
-        self._refit(view.with_labels(view.known + val) if pooled else view, run)
-        notes = explain(screening, candidates, stacking)
-        if pooled and len(val):
-            notes.append("Once selected, it was refitted with the validation labels too.")
+        learning = view.with_labels(view.known + val) if pooled else view
         networks = [net for it in candidates if (net := network_of(it.model))]
-        notes += dict.fromkeys(note for it in networks for note in it.notes)
-        leading = self._leading_network() or next(iter(networks), None)
-        return Fitted(
-            candidates[0].held,
-            np.where(np.concatenate(far)[:, None], far_raw, near_raw),
-            tuple(notes),
-            sum(len(it.network.history.losses) for it in networks),
-            history=leading.network.history if leading else None,
-        )
+        updated: dict[Candidate, Model] = {}
+
+        def weighted(model: Ensemble, power: float) -> tuple[Model, Fitted]:
+            near = stack(candidates, power)
+            fallback = stack(candidates, power, lambda it: _is_inductive(it, view))
+            used = np.flatnonzero(np.add(near.weights, fallback.weights)).tolist()
+            new = [candidates[k] for k in used if candidates[k] not in updated]
+            updated.update(zip(new, _updated([it.model for it in new], learning, run), strict=True))
+            model.models = [updated[candidates[k]] for k in used]
+            model.stacking, model.fallback = near.only(used), fallback.only(used)
+            raws = [it.raw for it in candidates]
+            notes = explain(screening, candidates, near)
+            if pooled and len(val):
+                notes.append("Once selected, it learnt from the validation labels too.")
+            notes += dict.fromkeys(note for it in networks for note in it.notes)
+            leading = model._leading_network() or next(iter(networks), None)
+            return model, Fitted(
+                candidates[0].held,
+                np.where(far[:, None], fallback.outputs(raws), near.outputs(raws)),
+                tuple(notes),
+                sum(it.epochs for it in networks),
+                history=leading.network.history if leading else None,
+                reweighted=lambda power: weighted(copy(self), power),
+            )
+
+        return weighted(self, settings.class_weight)[1]
 
     def refit(self, view: View, run: Run) -> None:
-        self._refit(view.with_sources(self.sources), run)
+        self.models = _updated(self.models, view.with_sources(self.sources), run)
 
     def predict(self, view: View, rows: Indices) -> Raw:
         view, stackings = view.with_sources(self.sources), (self.stacking, self.fallback)
         choice = self._are_far(view, rows).astype(np.intp)
         weights = np.array([it.weights for it in stackings], np.float32)
         raw = np.array([it.bias for it in stackings], np.float32)[choice]
-        for k, model in enumerate(self.models):
-            if (weight := weights[choice, k]).any():
-                raw += weight[:, None] * model.predict(view, rows)
-        return np.asarray(raw)
+        used = np.flatnonzero(weights[np.unique(choice)].any(axis=0)).tolist()
+
+        def part(k: int, _: Run) -> Raw:
+            return np.asarray(weights[choice, k, None] * self.models[k].predict(view, rows))
+
+        return np.asarray(sum(side_by_side(part, used, view, Run(), "Predicting"), raw))
 
     def embeddings(self, view: View) -> Raw:
         """The outputs, then the states of the network that has the largest share."""
@@ -124,17 +138,18 @@ class Ensemble(Model):
         near = _nearness(view, view.known.rows, self.reach)[rows] > self.least_nearness
         return ~near | view.hold_out.is_far(rows)
 
-    def _refit(self, view: View, run: Run) -> None:
-        self.models = [copy(model) for model in self.models]
-        for done, model in enumerate(self.models):
-            run.progress("Refitting the ensemble", done, len(self.models))
-            if model.gains_from(len(view.known)):
-                model.refit(view, run)
-
     def _leading_network(self) -> BaseNetwork | None:
         shares = zip(self.models, self.fallback.shares, strict=True)
         networks = {net: share for model, share in shares if (net := network_of(model))}
         return max(networks, key=networks.__getitem__, default=None)
+
+
+def _updated(models: list[Model], view: View, run: Run) -> list[Model]:
+    def update(model: Model, run: Run) -> Model:
+        (model := copy(model)).update(view, run)
+        return model
+
+    return side_by_side(update, models, view, run, "Learning from more labels")
 
 
 def _is_inductive(model: Model, view: View) -> bool:

@@ -48,14 +48,22 @@ class BaseNetwork(Model):
         self.network, self._trained_on = copy(self.network), len(view.known)
         self.network.refit(self._on_sources(view), run)
 
+    def update(self, view: View, run: Run) -> None:
+        if self._trained_on < min(len(view.known), _ENOUGH_LABELS) and not run.is_late:
+            self.network, self._trained_on = copy(self.network), len(view.known)
+            self.network.update(self._on_sources(view), run)
+
     def predict(self, view: View, rows: Indices) -> Raw:
         return floored(self.network.predict(self._on_sources(view), rows), view.target)
 
     def embeddings(self, view: View) -> Raw:
         return self.network.embeddings(self._on_sources(view))
 
-    def gains_from(self, n_labels: int) -> bool:
-        return self._trained_on < min(n_labels, _ENOUGH_LABELS)
+    @property
+    def epochs(self) -> int:
+        """Those that it took, or before a fit the most that it may."""
+        network = self.network
+        return len(network.history.losses) if self._trained_on else network.settings.epochs
 
     def describe(self) -> str:
         inputs, scales = " and ".join(self.sources), ", ".join(self.options["scales"])

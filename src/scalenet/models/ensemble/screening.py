@@ -1,7 +1,7 @@
 """Scale screening: cheap models along every scale show which of them carry the label."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,11 +9,14 @@ import numpy as np
 
 from scalenet.features.sources import AGGREGATES, COLUMNS, ID_TEXT, IDS, STRUCTURE, WORDS
 from scalenet.models.base import Model
+from scalenet.models.ensemble.costs import cost
 from scalenet.models.ensemble.paths import search_paths
 from scalenet.models.ensemble.stacking import Stacking
+from scalenet.models.kernel import NeighbourKernel
 from scalenet.models.label_propagation import SPREAD, LabelPropagation
 from scalenet.models.out_of_fold import out_of_fold
 from scalenet.models.ridge import Ridge
+from scalenet.models.threads import side_by_side
 from scalenet.run import Run
 from scalenet.scales.expression import Word, parse
 from scalenet.tasks.metrics import agreement
@@ -24,7 +27,8 @@ from scalenet.view import BOTH_WAYS, OWN, Path, View
 _SMOOTHING_STEPS = (1, 2, 4)
 # A direction is dropped if it carries less than this share of what the other does.
 _WEAK_DIRECTION = 0.5
-_ENOUGH_TO_SCREEN = 20_000
+_ENOUGH_WORK = 20.0
+_LABELS_TO_SCREEN, _QUICK_STEPS = (20_000, 10_000, 5_000, 2_500), 8
 _MOST_PATHS_WITH_RIDGE = 6
 
 
@@ -41,7 +45,7 @@ class Candidate:
     def score(self) -> float:
         """By the target's telling metric. Ridge predicts departures from the mean."""
         mean = self.target.dense(self.held.y).mean(axis=0)
-        raw = self.raw + (mean if isinstance(self.model, Ridge) else 1e-6 * mean)
+        raw = self.raw + (mean if isinstance(self.model, Ridge | NeighbourKernel) else 1e-6 * mean)
         return self.target.score(self.target.telling_metric, raw, self.held.y)
 
     @cached_property
@@ -50,11 +54,12 @@ class Candidate:
 
 
 def try_models(view: View, models: Sequence[Model], folds: list[Fold], run: Run) -> list[Candidate]:
-    held, found = concatenate([fold.held for fold in folds]), []
-    for done, model in enumerate(models):
-        run.progress("Trying models", done, len(models))
-        found.append(Candidate(model, out_of_fold(model, view, folds, run), held, view.target))
-    return found
+    held = concatenate([fold.held for fold in folds])
+
+    def attempt(model: Model, run: Run) -> Candidate:
+        return Candidate(model, out_of_fold(model, view, folds, run), held, view.target)
+
+    return side_by_side(attempt, models, view, run, "Trying models")
 
 
 def stack(
@@ -64,12 +69,25 @@ def stack(
     return Stacking.fit(raws, candidates[0].held.y, candidates[0].target, allowed, power)
 
 
-def sampled(folds: list[Fold], seed: int) -> list[Fold]:
-    """`folds` itself, or a sample of its labels if there are more than screening needs."""
-    if all(len(part) <= _ENOUGH_TO_SCREEN for fold in folds for part in fold):
+def _sampled(folds: list[Fold], seed: int, most: int) -> list[Fold]:
+    if all(len(part) <= most for fold in folds for part in fold):
         return folds
     shuffle = np.random.default_rng(seed).permutation
-    return [Fold(*(part[np.sort(shuffle(len(part))[:_ENOUGH_TO_SCREEN])] for part in folds[0]))]
+    return [Fold(*(part[np.sort(shuffle(len(part))[:most])] for part in folds[0]))]
+
+
+def _ever_quicker(
+    models: list[Model], folds: list[Fold], seed: int
+) -> Iterator[tuple[list[Model], list[Fold]]]:
+    """In full; in a few steps; on ever fewer labels; and without the longest smoothing."""
+    yield models, folds
+    quick = [
+        replace(it, quick_steps=_QUICK_STEPS) if isinstance(it, Ridge) else it for it in models
+    ]
+    for most in _LABELS_TO_SCREEN:
+        yield quick, (some := _sampled(folds, seed, most))
+    for steps in _SMOOTHING_STEPS[:0:-1]:
+        yield [it for it in quick if not isinstance(it, Ridge) or it.steps < steps], some
 
 
 def _screening_models(view: View) -> list[Model]:
@@ -101,19 +119,42 @@ def _along_paths(view: View, paths: list[Word]) -> list[Model]:
 @dataclass(frozen=True, eq=False)
 class Screening:
     candidates: list[Candidate]
+    folds: list[Fold]
     scales: tuple[str, ...]
     paths: tuple[str, ...] = ()
     """Those along kinds of edge that a search found."""
+    quick: bool = False
+    """Whether its models were fitted only roughly, or on a sample of the labels."""
+    work: float = 0
 
     @classmethod
-    def of(cls, view: View, folds: list[Fold], seed: int, run: Run, skip: Any = ()) -> Self:
-        """Without the models along the scales in `skip`."""
-        models = [model for model in _screening_models(view) if _scale_of(model) not in skip]
-        paths = search_paths(view, folds[0].train, seed)
-        models += _along_paths(view, paths)
-        found = try_models(view, models, sampled(folds, seed), run)
-        typed = {scale for it in models if "[" in (scale := _scale_of(it))}
-        return cls(found, view.distinct_scales, tuple(sorted(typed)))
+    def of(
+        cls,
+        view: View,
+        folds: list[Fold],
+        seed: int,
+        run: Run,
+        allowance: float = _ENOUGH_WORK,
+        skip: Any = (),
+    ) -> Self:
+        """With no more work than `allowance` if it can, and no model along a scale in `skip`."""
+        every = [model for model in _screening_models(view) if _scale_of(model) not in skip]
+        every += _along_paths(view, search_paths(view, folds[0].train, seed))
+        for models, some in _ever_quicker(every, folds, seed):
+            if (work := sum(cost(it, view, some) for it in models)) <= allowance:
+                break
+        typed = tuple(sorted({scale for it in models if "[" in (scale := _scale_of(it))}))
+        found = try_models(view, models, some, run)
+        return cls(found, some, view.distinct_scales, typed, models is not every, work)
+
+    def best_labels(self, scales: list[str], count: int) -> list[str]:
+        """Those of `scales` along which known labels say the most."""
+        signals = {
+            it.model.scale: it.signal
+            for it in self.candidates
+            if isinstance(it.model, LabelPropagation)
+        }
+        return sorted(scales, key=lambda it: -signals[it])[:count]
 
     def best_paths(self, count: int, *, labels: bool) -> list[str]:
         """Those along which known labels, or else features, say the most."""

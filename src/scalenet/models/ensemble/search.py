@@ -1,66 +1,110 @@
-"""The order in which base models are tried, and which of them go on."""
+"""Going down the table of base models, for as long as the budget lasts and the ensemble gains."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from scalenet.errors import InputError
 from scalenet.models.base import Model
-from scalenet.models.ensemble import recipes
+from scalenet.models.ensemble.budget import Budget
+from scalenet.models.ensemble.costs import cost
 from scalenet.models.ensemble.families import family_of
-from scalenet.models.ensemble.network import network_of
-from scalenet.models.ensemble.screening import Candidate, Screening, sampled, stack, try_models
+from scalenet.models.ensemble.screening import Candidate, Screening, stack, try_models
+from scalenet.models.ensemble.table import ROUNDS, Entry, Findings
 from scalenet.models.residuals import Residuals
+from scalenet.models.ridge import Ridge
 from scalenet.run import Run
 from scalenet.settings.models import Settings
 from scalenet.tasks.splits import Fold
 from scalenet.view import View
 
-_KEPT_FROM_A_SAMPLE = 4
-# More networks are tried if the first ones earn this share of the ensemble, and labels are not so
-# few that similar networks could not be told apart.
-_SHARE_THAT_EARNS_MORE = 0.3
-_MOST_FOLDS_FOR_MORE = 2
+# Shares of the budget: for screening, and for fitting its best in full if it had to be quick.
+_FOR_SCREENING, _FOR_ITS_BEST = 0.15, 0.15
+# A round must take this share off the loss for there to be another.
+_LEAST_GAIN = 0.01
 
 
 def search(
     view: View, folds: list[Fold], settings: Settings, run: Run
 ) -> tuple[Screening, list[Candidate]]:
     """The screening, and the candidates to stack, all on the held rows of `folds`."""
-    screening = Screening.of(view, folds, settings.seed, run)
-    found = [it for it in screening.candidates if settings.model in ("auto", family_of(it.model))]
-    if found and sampled(folds, settings.seed) is not folds:
-        shares = stack(found, settings.class_weight).shares
-        best = [int(k) for k in np.argsort(shares)[-_KEPT_FROM_A_SAMPLE:] if shares[k]] or [0]
-        found = try_models(view, [found[k].model for k in best], folds, run)
+    return _Search(view.with_labels(folds[0].train), folds, settings, run).run()
 
-    def tried(models: Sequence[Model]) -> list[Candidate]:
-        if view.target.task == "regression" and view.distinct_scales:
-            models = [it if it.inputs().labels else Residuals(it) for it in models]
-        return try_models(view, models, folds, run)
 
-    simple = recipes.simple_models(view, screening, len(folds[0].train), settings)
-    found += tried([it for it in simple if settings.model in ("auto", family_of(it))])
-    if not found:
-        most = recipes.MOST_OUTPUTS_FOR_TABLES
-        crowded = settings.model == "trees" and view.target.width > most
-        reason = f"takes up to {most} classes" if crowded else "has nothing to read in this graph"
-        raise InputError(f"The model {settings.model!r} {reason}.")
-    # With cutoffs the paths are gathered already, so a network would have none to follow.
-    if settings.model != "auto" or view.has_cutoffs:
+class _Search:
+    def __init__(self, view: View, folds: list[Fold], settings: Settings, run: Run) -> None:
+        self._view, self._folds, self._settings, self._run = view, folds, settings, run
+        self._budget, self._loss = Budget(view, settings, run), np.inf
+
+    def run(self) -> tuple[Screening, list[Candidate]]:
+        view, settings, budget = self._view, self._settings, self._budget
+        allowance = _FOR_SCREENING * budget.total
+        screening = Screening.of(view, self._folds, settings.seed, self._run, allowance)
+        budget.spend(min(screening.work, allowance))
+        found = [it for it in screening.candidates if self._wants(family_of(it.model))]
+        if found and screening.quick:
+            found = self._try(self._best_of(found))
+        shares = dict[Candidate, float]()
+        for entries in ROUNDS:
+            models = self._choose(entries, Findings(view, screening, settings, shares), found)
+            if not models:
+                break
+            found += self._try(models)
+            stacking = stack(found)
+            shares = dict(zip(found, stacking.shares, strict=True))
+            gain, self._loss = 1 - stacking.loss / self._loss, stacking.loss
+            if budget.effort == "quick" or (gain < _LEAST_GAIN and budget.effort != "thorough"):
+                break
+        if not found:
+            raise InputError(f"The model {settings.model!r} has nothing to read in this graph.")
         return screening, found
 
-    if recipes.starts_small(view, screening, settings):
-        bar = max([screening.strongest, *(it.signal for it in found)]) + screening.noise
-        found += tried(recipes.networks(view, screening, settings, small=True))
-        # A network that clearly beats every simpler model has found what screening could not.
-        if recipes.is_large(view) or found[-1].signal <= bar:
-            return screening, found
-    found += tried(recipes.networks(view, screening, settings, small=False))
+    def _wants(self, family: str) -> bool:
+        return self._settings.model in ("auto", family)
 
-    pairs = zip(found, stack(found, settings.class_weight).shares, strict=True)
-    earned = {net: share for it, share in pairs if (net := network_of(it.model))}
-    worth_it = sum(earned.values()) > _SHARE_THAT_EARNS_MORE and len(folds) <= _MOST_FOLDS_FOR_MORE
-    if settings.effort == "thorough" or (worth_it and settings.effort == "standard"):
-        found += tried(recipes.variations(view, max(earned, key=earned.__getitem__), settings))
-    return screening, found
+    def _cost(self, model: Model) -> float:
+        return cost(model, self._view, self._folds)
+
+    def _best_of(self, screened: list[Candidate]) -> list[Model]:
+        """Those that earned a share, the largest first, as far as the budget goes."""
+        shares, models = stack(screened).shares, list[Model]()
+        left = _FOR_ITS_BEST * self._budget.total
+        for k in np.argsort(shares, kind="stable")[::-1]:
+            model = screened[k].model
+            model = replace(model, quick_steps=0) if isinstance(model, Ridge) else model
+            if not models or (shares[k] and self._cost(model) <= left):
+                models.append(model)
+                left -= self._cost(model)
+        return models
+
+    def _choose(
+        self, entries: list[Entry], findings: Findings, found: list[Candidate]
+    ) -> list[Model]:
+        """Of each entry, the best version that its share of the budget pays for."""
+        total, left, models = self._budget.total, self._budget.left, list[Model]()
+
+        @cache
+        def earned(family: str) -> float:
+            without = stack(found, only=lambda it: family_of(it) != family)
+            return 1 - self._loss / without.loss
+
+        alone, thorough = self._settings.model != "auto", self._budget.effort == "thorough"
+        for entry in filter(lambda it: self._wants(it.family), entries):
+            if entry.earned and not thorough and earned(entry.family) < entry.earned:
+                continue
+            allowance = min(left, total * (0.5 if alone else entry.share))
+            versions = list(entry.versions(findings))
+            cheapest = versions[-1] if versions and not (found or models) else None
+            model = next((it for it in versions if self._cost(it) <= allowance), cheapest)
+            if model is not None:
+                models.append(model)
+                left -= self._cost(model)
+        if self._view.target.task == "regression" and self._view.distinct_scales:
+            return [it if it.inputs().labels else Residuals(it) for it in models]
+        return models
+
+    def _try(self, models: list[Model]) -> list[Candidate]:
+        found = try_models(self._view, sorted(models, key=self._cost)[::-1], self._folds, self._run)
+        self._budget.spend(sum(map(self._cost, models)))
+        return found

@@ -15,6 +15,7 @@ from scalenet.tasks.target import Raw, Target
 _SPREAD_PENALTY = 10.0
 _BIAS_PENALTY = 3.0
 _SMALLEST_SHARE = 0.015
+_MOST_CELLS, _FEWEST_ROWS = 300_000, 2_000
 # The generalised cross-entropy (1 - p^q) / q lies between cross-entropy (q = 0) and the error rate.
 # It keeps nodes that nothing can predict from setting the weights for the rest.
 _Q = 0.4
@@ -28,13 +29,16 @@ class Stacking:
     bias: list[float]
     shares: list[float]
     """Each model's part in the spread of the sum."""
+    loss: float = 0
+    """The mean over the rows that it was fitted on."""
 
     @classmethod
     def fit(
         cls, raws: Sequence[Raw], y: Array, target: Target, allowed: Sequence[bool], power: float
     ) -> Self:
         """`power` is that of the class weights. Models with too small a share get none."""
-        stacked = np.stack(raws)
+        every = -(-len(y) // max(_MOST_CELLS // target.width, _FEWEST_ROWS))
+        stacked, y = np.stack([raw[::every] for raw in raws]), y[::every]
         if target.exclusive:
             stacked -= stacked.mean(axis=2, keepdims=True)
         means = stacked.mean(axis=1, keepdims=True)
@@ -54,9 +58,11 @@ class Stacking:
             raw = np.tensordot(weights, stacked, 1).astype(np.float32) + bias
             scale = target.calibrated(raw, y, "accuracy", weighted=power > 0).inverse_temperature
             weights, bias = scale * weights, scale * bias
+            loss = target.losses_and_gradient(scale * raw, target.truth(y))[0].mean()
         shares = weights / (weights.sum() or 1)
         weights[weights > 0] /= spreads[weights > 0]
-        return cls(weights.tolist(), (bias - weights @ means[:, 0]).tolist(), shares.tolist())
+        bias = bias - weights @ means[:, 0]
+        return cls(weights.tolist(), bias.tolist(), shares.tolist(), float(loss))
 
     def outputs(self, raws: Sequence[Raw]) -> Raw:
         total = np.tile(np.array(self.bias, np.float32), (len(raws[0]), 1))
