@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -90,8 +91,8 @@ class SplitFit(Calibrated):
 
     def answers(self, **removed: Any) -> Answers:
         """For the test rows. `removed` are the keywords of `View.without`."""
-        view = self.view.without(**removed) if removed else self.view
-        raw = self.model.predict(view, self.test) if len(self.test) else self.fitted.raw[:0]
+        predict = partial(self.model.predict_without, **removed) if removed else self.model.predict
+        raw = predict(self.view, self.test) if len(self.test) else self.fitted.raw[:0]
         return self.target.answers(raw)
 
 

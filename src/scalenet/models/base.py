@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from scalenet.graph import Indices
 from scalenet.run import Run
@@ -32,12 +32,13 @@ class Fitted:
 
 
 class Inputs(NamedTuple):
-    """What a model reads, besides the features."""
+    """What a model reads."""
 
     scales: Sequence[str] = ()
     labels: float = 0
     """The share of it that reads known labels, which another graph may lack."""
     id_text: bool = False
+    features: bool = True
 
 
 class Model(ABC):
@@ -59,6 +60,10 @@ class Model(ABC):
     @abstractmethod
     def predict(self, view: View, rows: Indices) -> Raw:
         """For sorted, distinct rows of this graph or any other."""
+
+    def predict_without(self, view: View, rows: Indices, **removed: Any) -> Raw:
+        """`removed` are the keywords of `View.without`."""
+        return self.predict(view.without(**removed), rows)
 
     def embeddings(self, view: View) -> Raw:
         """For every row, the representation that its outputs are read from."""

@@ -39,7 +39,8 @@ class Design:
         if len(rows) < table.shape[0]:
             factors, read = cut(chain, rows)
             chain = (*factors, selection(read, table.shape[0]))
-        self._operator = Operator(*chain, table, once=once)
+        # Planning pays for a dense product, but not for the few steps through sparse factors.
+        self._operator = Operator(*chain, table, once=once or issparse(table))
         if typical_length is None or issparse(table):
             key = "lengths", source, path, rows.tobytes()
             lengths = view.once(key, partial(self._lengths, view, table.shape[1]))

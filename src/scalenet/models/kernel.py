@@ -63,7 +63,7 @@ class NeighbourKernel(Model):
         return f"the labels of nodes with nearly the same neighbours along {Path(self.scale)}"
 
     def inputs(self) -> Inputs:
-        return Inputs([self.scale], labels=1)
+        return Inputs([self.scale], labels=1, features=False)
 
     def _kernel(self, view: View, rows: Indices, columns: Indices) -> Tensor:
         def unit_rows() -> csr_array:

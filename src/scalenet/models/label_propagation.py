@@ -87,4 +87,4 @@ class LabelPropagation(Model):
         return "label propagation" if self.scale == SPREAD else f"known labels along {self.scale}"
 
     def inputs(self) -> Inputs:
-        return Inputs([path_of(self.scale)], labels=1)
+        return Inputs([path_of(self.scale)], labels=1, features=False)

@@ -60,7 +60,9 @@ class Residuals(Model):
         return self.base.describe() + ", with its residuals propagated" * bool(self.weights)
 
     def inputs(self) -> Inputs:
-        return Inputs([*self.base.inputs().scales, *map(path_of, self.weights)], bool(self.weights))
+        base = self.base.inputs()
+        scales = [*base.scales, *map(path_of, self.weights)]
+        return base._replace(scales=scales, labels=bool(self.weights))
 
     @staticmethod
     def _means(view: View, scales: list[str], rows: Indices, on_known: Raw) -> Raw:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scalenet.features.sources import AGGREGATES, ID_TEXT, IDS
+from scalenet.features.sources import AGGREGATES, ID_TEXT, IDS, STRUCTURE
 from scalenet.graph import Indices, united
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.models.design import Design
@@ -91,7 +91,8 @@ class Ridge(Model):
         return f"a {'self-trained ' if self.self_trained else ''}ridge model on {what}"
 
     def inputs(self) -> Inputs:
-        return Inputs([self.scale], self.source == IDS, self.source == ID_TEXT)
+        features = self.source not in (IDS, ID_TEXT, STRUCTURE)
+        return Inputs([self.scale], self.source == IDS, self.source == ID_TEXT, features)
 
     def _weights(self, view: View) -> Tensor:
         rows = self._rows(view, view.known.rows)

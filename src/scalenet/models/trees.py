@@ -11,7 +11,6 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from scalenet.errors import InputError
-from scalenet.features.sources import AGGREGATES
 from scalenet.models.tabular import TabularModel, Tuning
 from scalenet.run import Run
 from scalenet.tasks.metrics import Array
@@ -23,7 +22,8 @@ _STEPS_WITHOUT_GAIN = 1.2
 _FEWEST_ROUNDS = 10
 _SHARE_TO_UPDATE = 0.2
 _MANY_ROWS = 20_000
-_CELLS_TO_BIN = 1_000_000
+# Hundreds of columns take longer to bin than to boost.
+_CELLS_TO_BIN = 500_000
 # A number says more than a class, so it bears finer trees.
 _FOR_A_NUMBER = {"num_leaves": 31, "min_data_in_leaf": 5, "max_bin": 127, "max_delta_step": 0}
 
@@ -105,14 +105,13 @@ class Trees(TabularModel):
             "feature_fraction": self.column_share(table.shape[1]),
             "extra_trees": few,
             "max_bin": 31 if few else 63,
+            "bin_construct_sample_cnt": max(_CELLS_TO_BIN // table.shape[1], 3_000),
             "seed": self.seed % 2**31,
             "deterministic": True,
             "force_col_wise": True,
             "num_threads": 1 if len(table) < 5_000 else _threads(),
             "verbosity": -1,
         }
-        if AGGREGATES in self.sources:  # Hundreds of columns take longer to bin than to boost.
-            options["bin_construct_sample_cnt"] = max(_CELLS_TO_BIN // table.shape[1], 3_000)
         finer = {"max_delta_step": 0} if self.coarse else _FOR_A_NUMBER
         return options | {"objective": "l2"} | finer if number else options
 

@@ -18,6 +18,10 @@ _TILE_CELLS_A_THREAD = 2**17
 _CACHE_LINE = 64
 _NUMPY_TYPES = {torch.float32: np.float32, torch.float64: np.float64}
 
+# Until a block this large has been freed, glibc hands smaller ones back to the kernel at once, and
+# faulting them in again is a fifth of an epoch. See M_MMAP_THRESHOLD in mallopt(3).
+np.empty(30 << 20, np.uint8)
+
 
 def is_large(shape: Sequence[int], like: Tensor) -> bool:
     """Whether a tensor of this shape gains from `empty` and `tiles`. On a GPU none does."""

@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from scalenet.errors import InputError
 from scalenet.graph import as_text
@@ -32,6 +33,8 @@ def write_table(table: pd.DataFrame, path: Path, draft: Path) -> list[str]:
         runs = cells.str.match(_STARTS_A_FORMULA) & ~cells.str.fullmatch(_JUST_A_NUMBER)
         table[name] = cells.where(~runs, "'" + cells)
         guarded += int(runs.sum())
+    for name, cells in table.select_dtypes("float32").items():  # Arrow spells them far sooner.
+        table[name] = pa.array(cells).cast(pa.string()).to_pandas()
     # Python's writer leaves a lone carriage return unquoted, and readers take it for a new row.
     has_return = any(cells.str.contains("\r", regex=False).any() for cells in texts.values())
     quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL

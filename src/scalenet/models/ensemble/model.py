@@ -1,7 +1,8 @@
 """The ensemble of base models, and its saved state."""
 
+from collections.abc import Callable
 from copy import copy
-from typing import final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from scalenet.models.ensemble.table import has_few_labels, tables_read_topics
 from scalenet.models.residuals import base_of
 from scalenet.models.threads import side_by_side
 from scalenet.run import Run
+from scalenet.scales.expression import parse
 from scalenet.settings.models import Settings
 from scalenet.state import State
 from scalenet.tasks.splits import Fold, plan_folds
@@ -100,16 +102,24 @@ class Ensemble(Model):
         self.models = _updated(self.models, view.with_sources(self.sources), run)
 
     def predict(self, view: View, rows: Indices) -> Raw:
-        view, stackings = view.with_sources(self.sources), (self.stacking, self.fallback)
-        choice = self._are_far(view, rows).astype(np.intp)
-        weights = np.array([it.weights for it in stackings], np.float32)
-        raw = np.array([it.bias for it in stackings], np.float32)[choice]
-        used = np.flatnonzero(weights[np.unique(choice)].any(axis=0)).tolist()
+        view = view.with_sources(self.sources)
+        return self._stacked(view, rows, lambda model: model.predict(view, rows))
 
-        def part(k: int, _: Run) -> Raw:
-            return np.asarray(weights[choice, k, None] * self.models[k].predict(view, rows))
+    def predict_without(self, view: View, rows: Indices, **removed: Any) -> Raw:
+        """A base model that reads nothing of it predicts once for all such calls."""
+        key = self.sources, view.known, rows.tobytes()
+        whole = view.once(key, lambda: view.with_sources(self.sources))
+        rest, muted = whole.without(**removed), {*removed.get("paths", ())}
 
-        return np.asarray(sum(side_by_side(part, used, view, Run(), "Predicting"), raw))
+        def outputs(model: Model) -> Raw:
+            inputs = model.inputs()
+            reads = {"edges": True, "columns": inputs.features, "ids": inputs.id_text}
+            reads["paths"] = any(muted.intersection(parse(it).words) for it in inputs.scales)
+            if any(reads[name] for name in removed if removed[name]):
+                return model.predict(rest, rows)
+            return whole.once(model, lambda: model.predict(whole, rows))
+
+        return self._stacked(rest, rows, outputs)
 
     def embeddings(self, view: View) -> Raw:
         """The outputs, then the states of the network that has the largest share."""
@@ -133,6 +143,17 @@ class Ensemble(Model):
         self.stacking, self.fallback = (Stacking(**state.meta[k]) for k in ("stacking", "fallback"))
         self.reach, self.least_nearness = state.meta["reach"], state.meta.get("least_nearness", 0)
         self.models = [restored(state[str(k)]) for k in range(len(self.stacking.weights))]
+
+    def _stacked(self, view: View, rows: Indices, outputs: Callable[[Model], Raw]) -> Raw:
+        stackings, choice = (self.stacking, self.fallback), self._are_far(view, rows).astype(int)
+        weights = np.array([it.weights for it in stackings], np.float32)
+        raw = np.array([it.bias for it in stackings], np.float32)[choice]
+        used = np.flatnonzero(weights[np.unique(choice)].any(axis=0)).tolist()
+
+        def part(k: int, _: Run) -> Raw:
+            return np.asarray(weights[choice, k, None] * outputs(self.models[k]))
+
+        return np.asarray(sum(side_by_side(part, used, view, Run(), "Predicting"), raw))
 
     def _are_far(self, view: View, rows: Indices) -> NDArray[np.bool_]:
         near = _nearness(view, view.known.rows, self.reach)[rows] > self.least_nearness

@@ -26,6 +26,8 @@ from scalenet.view import BOTH_WAYS, OWN, Path, View
 _FEW_LABELS = 0.25
 _PATHS_OF_FEATURES, _PATHS_OF_LABELS = 2, 6
 _FEWEST_ROWS = 2_000
+_MOST_EPOCHS, _PILOT_EPOCHS = 400, 50
+_EARNS_MORE = 0.03
 _TRAINING = {"learning_rate": 0.02, "patience": 25, "plateau": 10}
 
 
@@ -189,14 +191,19 @@ def _designs(found: Findings) -> list[BaseNetwork]:
     return nets
 
 
-def _network(found: Findings, rank: int) -> Iterator[Model]:
+def _network(found: Findings, rank: int, most_epochs: int = _MOST_EPOCHS) -> Iterator[Model]:
     # With cutoffs the paths are gathered already, so a network would have none to follow.
     for net in [] if found.view.has_cutoffs else _designs(found)[rank : rank + 1]:
-        yield from _ever_smaller(found, net, rank)
+        seed = rank + (most_epochs == _MOST_EPOCHS)
+        yield from _ever_smaller(found, net, seed, most_epochs)
         # Dense features are gathered once, so a batch of two layers samples a single hop.
         if WORDS not in net.sources and not rank:
             small = {"layers": 2, "dropout": 0, "batch_norm": False, "batch_size": BATCH_SIZE}
-            yield from _ever_smaller(found, replace(net, options=net.options | small), rank, 0.3)
+            batched = replace(net, options=net.options | small)
+            for epochs in (60, 30, 15):
+                yield from _ever_smaller(
+                    found, batched, seed, min(epochs, most_epochs), narrower=False
+                )
 
 
 def _variation(found: Findings, number: int) -> Iterator[Model]:
@@ -213,11 +220,16 @@ def _variation(found: Findings, number: int) -> Iterator[Model]:
     ]
     for change in (changes[number % len(changes)], {}):
         net = BaseNetwork(best.sources, best.options | change)
-        yield from _ever_smaller(found, net, 2 + number, narrower=not change)
+        yield from _ever_smaller(found, net, 3 + number, narrower=not change)
 
 
 def _ever_smaller(
-    found: Findings, net: BaseNetwork, position: int, length: float = 1, *, narrower: bool = True
+    found: Findings,
+    net: BaseNetwork,
+    position: int,
+    most_epochs: int = _MOST_EPOCHS,
+    *,
+    narrower: bool = True,
 ) -> Iterator[Model]:
     """Training options that the user gave take the place of the table's."""
     settings, hidden = found.settings, net.network.settings.hidden
@@ -225,15 +237,16 @@ def _ever_smaller(
     given |= {"seed": (settings.seed + position) % 2**32}
     if settings.metric == found.view.target.default_metric:
         given |= {"metric": found.view.target.telling_metric}
-    sizes = [(hidden, 400), (hidden, 200), (hidden, 140), (hidden, 100), (hidden, 70)]
-    sizes += [(hidden // 2, 100), (hidden // 2, 60)] * narrower
+    sizes = [(hidden, epochs) for epochs in (_MOST_EPOCHS, 200, 140, 100)]
+    sizes += [(hidden // 2, epochs) for epochs in (140, 100, 70) if narrower]
     for width, epochs in sizes:
-        size = {"hidden": max(width, 16), "epochs": round(epochs * length)}
+        size = {"hidden": max(width, 16), "epochs": min(epochs, most_epochs)}
         yield BaseNetwork(net.sources, _TRAINING | net.options | size | given)
 
 
 _VARIATIONS = [
-    Entry("variations", "scalenet", 0.3, partial(_variation, number=k), 0.03) for k in range(10)
+    Entry("variations", "scalenet", 0.45, partial(_variation, number=k), _EARNS_MORE)
+    for k in range(10)
 ]
 
 ROUNDS: list[list[Entry]] = [
@@ -247,14 +260,16 @@ ROUNDS: list[list[Entry]] = [
         Entry("topics", "ridge", 0.05, partial(_on_topics, steps=2)),
         Entry("topics", "ridge", 0.05, partial(_on_topics, steps=6)),
         Entry("trees", "trees", 0.3, partial(_trees, labels=True)),
-        Entry("first network", "scalenet", 0.5, partial(_network, rank=0)),
+        Entry(
+            "pilot network", "scalenet", 0.2, partial(_network, rank=0, most_epochs=_PILOT_EPOCHS)
+        ),
     ],
     [
-        Entry("trees without labels", "trees", 0.2, partial(_trees, labels=False), 0.01),
-        Entry("second network", "scalenet", 0.3, partial(_network, rank=1), 0.01),
+        Entry("networks", "scalenet", 0.45, partial(_network, rank=0), _EARNS_MORE),
         _VARIATIONS[0],
+        Entry("trees without labels", "trees", 0.2, partial(_trees, labels=False), _EARNS_MORE),
     ],
-    _VARIATIONS[1:3],
+    [Entry("networks", "scalenet", 0.3, partial(_network, rank=1), _EARNS_MORE), *_VARIATIONS[1:3]],
     _VARIATIONS[3:6],
     _VARIATIONS[6:],
 ]
