@@ -15,7 +15,8 @@ from scipy.sparse import csr_array, hstack
 
 from scalenet.events import Times
 from scalenet.features.edge_kinds import EdgeKinds
-from scalenet.features.sources import Sources
+from scalenet.features.sources import STRUCTURE, Sources
+from scalenet.features.structure import structural_features
 from scalenet.graph import Features, Indices
 from scalenet.graph_set import spans, take_blocks
 from scalenet.ops.operator import Operator
@@ -82,16 +83,34 @@ class View:
         return self.cutoffs is not None
 
     def with_labels(self, known: Examples, target: Target | None = None) -> View:
-        view = replace(self, known=known, target=target or self.target)
-        object.__setattr__(view, "_memo", self._memo)
-        return view
+        return self._sharing(self._memo, known=known, target=target or self.target)
+
+    def with_hold_out(self, hold_out: HoldOut) -> View:
+        return self._sharing(self._memo, hold_out=hold_out)
 
     def with_sources(self, sources: Sources | None = None, *, topics: bool = False) -> View:
-        """By default, those that suit this graph."""
-        features = self.features if self.has_features else np.zeros((len(self.ids), 0), np.float32)
-        ids = self.ids if self.ids_are_features else None
-        sources = sources or Sources.fit(self.adjacency, features, ids, topics, self.aggregates)
-        return replace(self, sources=sources)
+        """By default, those that suit this graph. What derives from the latest is kept."""
+        latest, memo = self._memo.get("sources", (None, {}))
+        if sources is None or sources is not latest:
+            memo = {}
+        if sources is None:
+            none = np.zeros((len(self.ids), 0), np.float32)
+            features = self.features if self.has_features else none
+            ids = self.ids if self.ids_are_features else None
+            structure = structural_features(self.adjacency)
+            sources = Sources.fit(structure, features, ids, topics, self.aggregates)
+            memo[STRUCTURE] = sources.standardised(structure)
+        self._memo["sources"] = sources, memo
+        return self._sharing(memo, sources=sources)
+
+    def forget(self) -> None:
+        """Free what has been derived."""
+        self._memo.clear()
+
+    def _sharing(self, memo: dict[Any, Any], **changes: Any) -> View:
+        view = replace(self, **changes)
+        object.__setattr__(view, "_memo", memo)
+        return view
 
     def until(self, rows: Indices) -> View:
         """With cutoffs, without the rows that are later than all of these."""
@@ -165,7 +184,7 @@ class View:
         return self.once(("chain", path.scale), lambda: scales.chain(path.scale)) * path.steps
 
     def smooth(self, table: Table) -> Table:
-        operator = self.once("smooth", lambda: Operator(*self.chain(Path(BOTH_WAYS))))
+        operator = self.once("smooth", lambda: Operator(*self.chain(Path(BOTH_WAYS)), once=True))
         return operator.multiply(torch.from_numpy(table)).numpy()
 
     def mean(self, word: Word, table: Table) -> Table:
@@ -196,7 +215,7 @@ class View:
         )
 
     def step(self, letter: str) -> Operator:
-        return self.once(("mean", letter), lambda: Operator(*self._means.chain(letter)))
+        return self.once(("mean", letter), lambda: Operator(*self._means.chain(letter), once=True))
 
 
 def _shuffled(features: Features, columns: Sequence[Any]) -> Features:

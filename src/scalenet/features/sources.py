@@ -46,7 +46,7 @@ class Sources:
     @classmethod
     def fit(
         cls,
-        adjacency: csr_array,
+        structure: NDArray[np.float64],
         features: Features,
         ids: pd.Index | None,
         topics: bool,
@@ -64,10 +64,10 @@ class Sources:
         common = np.argsort(-word_fill, kind="stable")[: _NARROW // 2]
         return cls(
             dense,
-            _moments(_as_array(features[:, dense])),
+            _moments(_chosen(features, dense)),
             word_scale,
             common[word_fill[common] >= _COMMON_FILL],
-            _moments(structural_features(adjacency)),
+            _moments(structure),
             np.array(ids is not None and id_stems(ids).nunique() >= _FEWEST_STEMS),
             _topics(words, word_scale) if topics else np.empty(0, np.float32),
             np.array(brief, bool),
@@ -92,14 +92,17 @@ class Sources:
             return _as_array(table[:, self.brief] if name == BRIEF else table)
         features = features[:, : len(self.dense)] if len(self.brief) else features
         if name == COLUMNS:
-            return _standardised(_as_array(features[:, self.dense]), self.column_moments)
+            return _standardised(_chosen(features, self.dense), self.column_moments)
         if name == WORDS:
             return csr_array(features[:, ~self.dense]) * self.word_scale
         if name == TOPICS:
             return np.asarray(csr_array(features[:, ~self.dense]) @ self.topics)
         if name == STRUCTURE:
-            return _standardised(structural_features(adjacency), self.structure_moments)
+            return self.standardised(structural_features(adjacency))
         return identity(len(ids)) if name == IDS else _ngrams(ids)
+
+    def standardised(self, structure: NDArray[np.float64]) -> NDArray[np.float32]:
+        return _standardised(structure, self.structure_moments)
 
 
 def id_stems(ids: pd.Index) -> pd.Index:
@@ -117,6 +120,10 @@ def _topics(words: csr_array, word_scale: NDArray[np.float32]) -> NDArray[np.flo
     spreads = np.maximum(sizes, 1e-3 * sizes[0]) / np.sqrt(some.shape[0])
     topics = axes.T / spreads * word_scale.astype(float)
     return np.asarray(topics.clip(-_FLOAT32.max, _FLOAT32.max), np.float32)
+
+
+def _chosen(features: Features, columns: NDArray[np.bool_]) -> NDArray[np.float32]:
+    return _as_array(features if columns.all() else features[:, columns])
 
 
 def _as_array(matrix: Any) -> NDArray[np.float32]:

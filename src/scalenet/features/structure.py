@@ -9,18 +9,21 @@ def structural_features(adjacency: csr_array) -> np.ndarray:
 
     Then what compares the directions: their balance, returned edges and self-loops.
     """
-    weights = adjacency.astype(np.float64)
+    weights = csr_array(
+        (adjacency.data.astype(float), adjacency.indices, adjacency.indptr), adjacency.shape
+    )
     edges = csr_array((np.ones(weights.nnz), weights.indices, weights.indptr), weights.shape)
     out_degree, in_degree = edges.sum(axis=1), edges.sum(axis=0)
     degrees = np.column_stack([out_degree, in_degree])
-    features = []
+    features, both = [], np.hstack([degrees, np.log1p(degrees)])
     for step, weighted, degree in ((edges, weights, out_degree), (edges.T, weights.T, in_degree)):
+        sums = step @ both
         features += [
             np.log1p(degree),
             degree == 0,
             np.log1p(weighted.sum(axis=1) / np.maximum(degree, 1)),
-            np.log1p(step @ degrees),
-            step @ np.log1p(degrees) / np.maximum(degree, 1)[:, None],
+            np.log1p(sums[:, :2]),
+            sums[:, 2:] / np.maximum(degree, 1)[:, None],
         ]
     total = np.maximum(out_degree + in_degree, 1)
     features += [

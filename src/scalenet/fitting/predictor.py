@@ -97,6 +97,7 @@ class Predictor:
         conditions = Conditions.of(data, evaluation, settings.seed)
         learnt = Learnt.of(conditions, settings, run, make_model)
         scored, fit, view, target = learnt.scored, learnt.chosen, learnt.view, learnt.target
+        view.forget()
         encoder, train, val = fit.problem.encoder, fit.problem.view.known, fit.problem.val
         cautions = giveaway_notes(data, (train + val).rows, encoder, fit.model.inputs().id_text)
         roles = (

@@ -41,6 +41,8 @@ class Learnt:
             if len(splits) > 1:
                 run.progress("Cross-validating", done, len(splits) + len(again))
             fits.append(fit_split(Problem.of(conditions, split), settings, run, make))
+            if len(splits) > 1:
+                fits[-1].view.forget()
         scored, fit = Scored.of(fits[: len(splits)], asked), fits[-1]
         learnt = cls(
             scored, fit, fit.model, fit.target, fit.problem.view.with_labels(fit.view.known)
@@ -57,7 +59,7 @@ class Learnt:
         every = examples_of(data, self.target)
         if isinstance(data, AsOf) and data.horizon is not None:
             view = view_of(knowing(data, every.rows), self.chosen.problem.encoder, view.target)
-        view = replace(view, known=every, hold_out=AT_RANDOM)
+        view = view.with_labels(every).with_hold_out(AT_RANDOM)
         model.refit(view.until(every.rows), run)
         return replace(self, model=model, view=view, refitted=True)
 

@@ -1,4 +1,4 @@
-"""The design matrix of a linear model: a source gathered along a path, and never multiplied out."""
+"""The design matrix of a linear model: a source gathered along a path."""
 
 from functools import partial
 
@@ -10,7 +10,9 @@ from torch import Tensor
 from scalenet.features.sources import AGGREGATES, BRIEF
 from scalenet.graph import Features, Indices
 from scalenet.ops.flow import cut
+from scalenet.ops.kernels import as_tensor
 from scalenet.ops.operator import Operator
+from scalenet.ops.plan import CPU
 from scalenet.scales.chain import selection
 from scalenet.view import OWN, Path, View
 
@@ -39,8 +41,11 @@ class Design:
         if len(rows) < table.shape[0]:
             factors, read = cut(chain, rows)
             chain = (*factors, selection(read, table.shape[0]))
-        # Planning pays for a dense product, but not for the few steps through sparse factors.
-        self._operator = Operator(*chain, table, once=once or issparse(table))
+        if once or issparse(table):
+            self._operator = Operator(*chain, table, once=True)
+        else:
+            product = Operator(*chain, once=True).multiply(as_tensor(table, torch.float32, CPU))
+            self._operator = Operator(product.numpy(), once=True)
         if typical_length is None or issparse(table):
             key = "lengths", source, path, rows.tobytes()
             lengths = view.once(key, partial(self._lengths, view, table.shape[1]))

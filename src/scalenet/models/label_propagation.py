@@ -1,9 +1,11 @@
 """Known labels as inputs, without letting a node see its own."""
 
 from dataclasses import dataclass
+from itertools import batched
 from typing import final
 
 import numpy as np
+import torch
 
 from scalenet.graph import Indices
 from scalenet.models.base import Fitted, Inputs, Model
@@ -20,6 +22,7 @@ SPREAD = "spread"
 _INNER_FOLDS, _FINER_FOLDS, _FEW_LABELS = 5, 20, 20_000
 SPREAD_STEPS = 6
 _SPREAD_DECAY = 0.8
+_COLUMNS_AT_ONCE = 48
 
 
 def label_means(view: View, scale: str, rows: Indices) -> Table:
@@ -33,32 +36,43 @@ def label_means(view: View, scale: str, rows: Indices) -> Table:
     key = scale, known.rows.tobytes(), known.y.tobytes()
 
     def leak_free() -> Table:
-        table = _propagated(view, scale, known)
-        for held in stratified_folds(known, target, count, seed=0):
-            table[held.rows] = _propagated(view, scale, known.without(held.rows))[held.rows]
+        table = plain().copy()
+        folds = stratified_folds(known, target, count, seed=0)
+        # A sparse product takes hardly longer for a few more columns.
+        for some in batched(folds, max(1, _COLUMNS_AT_ONCE // (target.width + 1)), strict=False):
+            means = _propagated(view, scale, [known.without(it.rows) for it in some])
+            for k, held in enumerate(some):
+                table[held.rows] = means[held.rows, k]
         return table
 
-    if len(known.among(rows)):
-        return view.once(key, leak_free)[rows]
-    return _propagated(view, scale, known)[rows]
+    def plain() -> Table:
+        return view.once(key, lambda: _propagated(view, scale, [known])[:, 0])
+
+    return (view.once((*key, "leak-free"), leak_free) if len(known.among(rows)) else plain())[rows]
 
 
-def _propagated(view: View, scale: str, known: Examples) -> Table:
+def _propagated(view: View, scale: str, labels: list[Examples]) -> Table:
+    """[nodes, each set of labels, width]."""
     # The last column counts the labels, unless the others add up to that.
-    target = view.target
-    mass = np.zeros((len(view.ids), target.width + (not target.exclusive)), np.float32)
-    mass[known.rows, -1] = 1
-    mass[known.rows, : target.width] = target.dense(known.y)
+    target, n = view.target, len(view.ids)
+    shape = n, len(labels), target.width + (not target.exclusive)
+    mass = np.zeros(shape, np.float32)
+    for k, known in enumerate(labels):
+        mass[known.rows, k, -1] = 1
+        mass[known.rows, k, : target.width] = target.dense(known.y)
+    flat = mass.reshape(n, -1)
     if scale == SPREAD:
-        sums, pseudo_count = np.zeros_like(mass), 0.02 * max(len(known), 1) / len(mass)
+        sums = torch.zeros(flat.shape)
+        pseudo_counts = [0.02 * max(len(known), 1) / n for known in labels]
         for step in range(SPREAD_STEPS):
-            mass = view.smooth(mass)
-            sums += _SPREAD_DECAY**step * mass
+            flat = view.smooth(flat)
+            sums.add_(torch.from_numpy(flat), alpha=_SPREAD_DECAY**step)
     else:
-        word = parse(scale).first
-        sums, pseudo_count = view.mean(word, mass) * view.degrees(word[0]), 0.5
-    counts = sums.sum(axis=1, keepdims=True) if target.exclusive else sums[:, -1:]
-    return np.asarray(sums[:, : target.width] / (counts + pseudo_count))
+        word, pseudo_counts = parse(scale).first, [0.5]
+        sums = torch.from_numpy(view.mean(word, flat)).mul_(torch.tensor(view.degrees(word[0])))
+    sums = sums.view(shape)
+    counts = sums.sum(2, keepdim=True) if target.exclusive else sums[..., -1:]
+    return sums[..., : target.width].div_(counts + torch.tensor(pseudo_counts)[:, None]).numpy()
 
 
 def path_of(scale: str) -> str:

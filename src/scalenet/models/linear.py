@@ -79,7 +79,7 @@ def _minima(
         losses, gradient = target.losses_and_gradient(raw * _OPPOSITES if binary else raw, truth)
         gradient = gradient @ _OPPOSITES.T if binary else gradient
         pull = np.append(np.full(table.shape[1], penalty), [1.0])[:, None] * weights
-        return losses.sum() + 0.5 * np.vdot(pull, weights), (design.T @ gradient + pull).ravel()
+        return losses.sum() + 0.5 * np.vdot(pull, weights), ((gradient.T @ design).T + pull).ravel()
 
     found = np.zeros(shape)
     if start is not None:

@@ -15,7 +15,7 @@ def out_of_fold(model: Model, view: View, folds: list[Fold], run: Run) -> Raw:
     """For each fold's held rows, fold after fold, from the labels of its training rows alone.
 
     The first fold selects the hyperparameters, and `model` is left as fitted on it. A model with
-    a method `fit_folds` does all the folds at once instead, and needs a refit afterwards.
+    a method `fit_folds` does all the folds at once instead.
     """
     if at_once := getattr(model, "fit_folds", None):
         return np.asarray(at_once(view, folds))

@@ -47,9 +47,7 @@ class Ridge(Model):
         return Path(self.scale, self.steps)
 
     def fit(self, view: View, val: Examples, run: Run) -> Fitted:
-        raw = self.fit_folds(view, [Fold(view.known, val)])
-        self.refit(view, run)
-        return Fitted(val, raw)
+        return Fitted(val, self.fit_folds(view, [Fold(view.known, val)]))
 
     def fit_folds(self, view: View, folds: list[Fold]) -> Raw:
         """Every fold in one solve. The penalty is selected on all their held rows."""
@@ -59,20 +57,23 @@ class Ridge(Model):
         targets, masks = fold_targets(view, rows, [fold.train for fold in folds])
         truth = view.target.dense(concatenate([fold.held for fold in folds]).y)
         if self.self_trained or not len(truth):
-            return at_held_rows(design.kernel(self._solve(design, targets, masks)), rows, folds)
-        duals, best, best_signal = torch.zeros_like(targets), np.zeros(0, np.float32), -np.inf
-        penalties = _FOR_AGGREGATES * (self.source == AGGREGATES) + _PENALTIES
-        for penalty in penalties[1:2] if self.quick_steps else penalties:
+            best = self._solve(design, targets, masks)
+        else:
+            best, best_signal = torch.zeros_like(targets), -np.inf
+            penalties = _FOR_AGGREGATES * (self.source == AGGREGATES) + _PENALTIES
             steps = self.quick_steps or MOST_STEPS
-            duals = solve_dual(design.kernel, targets, masks, penalty, duals, steps)
-            raw = at_held_rows(design.kernel(duals), rows, folds)
-            signal = agreement(raw, truth)
-            if signal > best_signal:
-                self.penalty, best = penalty, raw
-            if signal < best_signal + 0.002:
-                break
-            best_signal = signal
-        return best
+            for penalty in penalties[1:2] if self.quick_steps else penalties:
+                duals = solve_dual(design.kernel, targets, masks, penalty, best, steps)
+                signal = agreement(at_held_rows(design.kernel(duals), rows, folds), truth)
+                if signal > best_signal:
+                    self.penalty, best = penalty, duals
+                if signal < best_signal + 0.002:
+                    break
+                best_signal = signal
+        weights = design.weights(best)
+        if self.source != IDS and not self.quick_steps:
+            self.weights = weights[:, : view.target.width].contiguous().numpy()
+        return at_held_rows(design.times(weights).view(best.shape), rows, folds)
 
     def refit(self, view: View, run: Run) -> None:
         if self.source != IDS:

@@ -17,6 +17,7 @@ from scalenet.models.label_propagation import label_means, path_of
 from scalenet.run import Run
 from scalenet.scales.expression import parse
 from scalenet.tasks.metrics import Array
+from scalenet.tasks.splits import sample
 from scalenet.tasks.target import Examples, Raw, Target
 from scalenet.view import OWN, Table, View
 
@@ -52,7 +53,8 @@ class TabularModel(Model):
     def _outputs(self, table: Table, target: Target) -> Raw: ...
 
     def fit(self, view: View, val: Examples, run: Run) -> Fitted:
-        some = val[:: len(val) // (_MOST_ROWS_TO_TUNE_ON + 1) + 1]
+        most = min(_MOST_ROWS_TO_TUNE_ON, self.most_rows)
+        some = sample(val, view.target, most, self.seed)
         self._train(view, (self._table(view, some.rows), some.y) if len(val) else None, run)
         return Fitted(val, self.predict(view, val.rows))
 
@@ -83,9 +85,7 @@ class TabularModel(Model):
         return " and ".join([*self.sources, *["neighbours' labels"] * bool(self.label_scales)])
 
     def _train(self, view: View, tuning: Tuning, run: Run, *, warm: bool = False) -> None:
-        known = view.known
-        shuffled = np.random.default_rng(self.seed).permutation(len(known))
-        some = known[np.sort(shuffled[: self.most_rows])]
+        some = sample(view.known, view.target, self.most_rows, self.seed)
         self._trained_on = len(some)
         self._learn(self._table(view, some.rows), some.y, view.target, tuning, run, warm=warm)
 

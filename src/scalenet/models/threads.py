@@ -16,15 +16,15 @@ from scalenet.view import View
 
 thread_pools = cache(ThreadpoolController)
 
-# Past this many nodes and edges, one model keeps the cores busy and several would fill the memory.
-_LARGEST_GRAPH = 3_000_000
+# Nodes and edges, counted once for each model that runs: more would fill the memory.
+_MOST_AT_ONCE = 25_000_000
 _SECONDS_BETWEEN_REPORTS = 0.25
 
 
 def lanes(view: View, run: Run) -> int:
     """How many models run at once. Ranks have to take their steps in the same order."""
-    alone = run.process_group is not None or len(view.ids) + view.adjacency.nnz > _LARGEST_GRAPH
-    return 1 if alone else torch.get_num_threads()
+    room = _MOST_AT_ONCE // (len(view.ids) + view.adjacency.nnz)
+    return 1 if run.process_group is not None else max(1, min(room, torch.get_num_threads()))
 
 
 def side_by_side[T, R](

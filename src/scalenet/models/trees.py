@@ -19,9 +19,11 @@ from scalenet.view import Table
 
 # Rounds times the learning rate.
 _STEPS_WITHOUT_GAIN = 1.2
+# In the loss, as a share of the labels' variance. Rounds that gain less only slow prediction.
+_LEAST_GAIN = 0.002
 _FEWEST_ROUNDS = 10
 _SHARE_TO_UPDATE = 0.2
-_MANY_ROWS = 20_000
+MANY_ROWS = 20_000
 # Hundreds of columns take longer to bin than to boost.
 _CELLS_TO_BIN = 500_000
 # A number says more than a class, so it bears finer trees.
@@ -59,6 +61,7 @@ class Trees(TabularModel):
         boosters, rounds = [], list(self.rounds or [self.most_rounds] * len(columns))
         starts = self._loaded() if warm else [None] * len(columns)
         patience = max(8, round(_STEPS_WITHOUT_GAIN / self.learning_rate))
+        least = _LEAST_GAIN * float(target.dense(y).var(axis=0).mean())
         held = [data.create_valid(tuning[0], params=options).construct()] if tuning else []
         held_columns = _label_columns(tuning[1], target) if tuning else columns
 
@@ -68,7 +71,7 @@ class Trees(TabularModel):
                 raise lightgbm.EarlyStopException(step.iteration, step.evaluation_result_list)
 
         for k, (labels, held_labels) in enumerate(zip(columns, held_columns, strict=True)):
-            stop = [lightgbm.early_stopping(patience, verbose=False) for _ in held]
+            stop = [lightgbm.early_stopping(patience, verbose=False, min_delta=least) for _ in held]
             valid = [it.set_label(held_labels) for it in held]
             count = ceil(rounds[k] * (_SHARE_TO_UPDATE if warm else 1))
             data, extras = data.set_label(labels), {"callbacks": [watch, *stop]}
@@ -90,7 +93,7 @@ class Trees(TabularModel):
 
     def _options(self, table: Table, target: Target) -> dict[str, Any]:
         few, multiclass = (
-            self.coarse or len(table) < _MANY_ROWS,
+            self.coarse or len(table) < MANY_ROWS,
             target.exclusive and target.width > 2,
         )
         number = target.task == "regression"

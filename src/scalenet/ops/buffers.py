@@ -16,6 +16,7 @@ from scalenet.memory import available_bytes
 _LARGE_CELLS = 2**21
 _TILE_CELLS_A_THREAD = 2**17
 _CACHE_LINE = 64
+_NARROW = 16
 _NUMPY_TYPES = {torch.float32: np.float32, torch.float64: np.float64}
 
 # Until a block this large has been freed, glibc hands smaller ones back to the kernel at once, and
@@ -44,6 +45,8 @@ def empty(shape: Sequence[int], like: Tensor) -> Tensor:
 def product(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right`, with no gradient."""
     shape = left.shape[0], right.shape[-1]
+    if shape[1] < min(shape[0], _NARROW) and not left.is_contiguous():
+        return (right.T @ left.T).T.contiguous()  # MKL takes ten times as long the other way round.
     return torch.mm(left, right, out=empty(shape, left)) if is_large(shape, left) else left @ right
 
 

@@ -25,7 +25,7 @@ def solve_dual(
     def system(vectors: Tensor) -> Tensor:
         return kernel(vectors).mul_(masks).add_(vectors, alpha=penalty)
 
-    solution, residual = start.clone(), targets - system(start)
+    solution, residual = start.clone(), targets - (system(start) if start.any() else start)
     direction, error = residual.clone(), residual.square().sum(0)
     enough = _TOLERANCE**2 * targets.square().sum().item()
     for _ in range(steps):

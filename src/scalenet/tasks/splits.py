@@ -132,6 +132,16 @@ def split_examples(
     return Split(*(examples.rows[part] for part in drawn))
 
 
+def sample(examples: Examples, target: Target, most: int, seed: int) -> Examples:
+    """To learn from. The commonest class gets half of the places, or those that others leave."""
+    order = np.random.default_rng(seed).permutation(len(examples))
+    if target.exclusive and len(examples) > most:
+        common = examples.y[order] == target.prior.argmax()
+        if common.mean() > 0.5:
+            order = np.concatenate([order[~common][: most // 2], order[common]])
+    return examples[np.sort(order[:most])]
+
+
 def varies(examples: Examples) -> bool:
     return bool(len(examples) and (examples.y != examples.y[0]).any())
 

@@ -15,7 +15,7 @@ from scalenet.models.residuals import base_of
 from scalenet.models.ridge import Ridge
 from scalenet.models.svm import SVM
 from scalenet.models.tabular import TabularModel
-from scalenet.models.trees import Trees
+from scalenet.models.trees import MANY_ROWS, Trees
 from scalenet.scales.expression import parse
 from scalenet.tasks.splits import Fold
 from scalenet.train.mini_batch import MOST_STEPS_AN_EPOCH
@@ -28,12 +28,13 @@ _NARROWEST = 16
 _CALL = 20_000
 # In boosting: a cell put in a histogram, or at first in a bin; a row's gradient; a column's splits.
 _HISTOGRAM, _BINNING, _GRADIENT, _SPLITS = 3.0, 100, 60, 12_000
+_DESCENT = 25  # Of a row through a tree.
 # How many steps L-BFGS and conjugate gradients usually take, over all the penalties that they try.
-_LINEAR_STEPS, _RIDGE_STEPS = 60, 60
+_LINEAR_STEPS, _RIDGE_STEPS = 60, 70
 
 
 def cost(model: Model, view: View, folds: list[Fold]) -> float:
-    """Of fitting it to every fold. Once it is fitted, by the steps that it took."""
+    """Of fitting it to every fold and predicting. Once it is fitted, by the steps that it took."""
     learnt, every = len(folds[0].train), sum(map(len, folds[0]))
     width = view.target.width
     match model := base_of(model):
@@ -88,14 +89,17 @@ def _propagating(view: View, scale: str, width: int) -> float:
 def _tabular(view: View, model: TabularModel, rows: int, held: int) -> float:
     width, columns = view.target.width, model.n_columns(view)
     outputs = 1 if view.target.exclusive and width == 2 else width
+    nodes = len(view.ids)
     table = 7 * sum(_propagating(view, scale, width) for scale in model.label_scales)
-    table += 4 * (rows + held) * columns * _PASS
+    table += 4 * (rows + held + nodes) * columns * _PASS
     if isinstance(model, Linear):
         products = 2 * rows * columns * max(outputs, _NARROWEST) * _DENSE
         return table + _LINEAR_STEPS * (products + 10 * (rows * width * _PASS + _CALL))
     assert isinstance(model, Trees)
     read = columns * model.column_share(columns)
-    tree = rows * (read * _HISTOGRAM + _GRADIENT) + held * _GRADIENT + read * _SPLITS
+    depth = 1 if rows < MANY_ROWS else 2
+    tree = rows * (depth * read * _HISTOGRAM + _GRADIENT) + depth * read * _SPLITS
+    tree += depth * (2 * held + nodes) * _DESCENT
     # Early stopping usually comes a little past halfway.
     rounds = max(model.rounds, default=0.6 * model.most_rounds)
     return table + rows * columns * _BINNING + rounds * outputs * tree

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scalenet.features.neighbourhoods import nearness
 from scalenet.features.sources import Sources
 from scalenet.graph import Indices
+from scalenet.memory import MANY_NODES
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.models.ensemble.families import base_model_state, restored
 from scalenet.models.ensemble.network import BaseNetwork, network_of
@@ -29,6 +30,8 @@ from scalenet.tasks.target import Examples, Raw
 from scalenet.view import View
 
 LEAST_REACH, _MOST_REACH = 3, 8
+# With this many, further labels are only read as inputs: to learn from them would gain too little.
+_ENOUGH_LABELS = 50_000
 # Of a time limit. The rest is for learning from every label, and for predicting.
 _TIME_TO_SEARCH = 0.6
 
@@ -46,6 +49,8 @@ class Ensemble(Model):
     """How many steps away a label is nearby: as many as for nine in ten held-out nodes."""
     least_nearness: float
     """Labels within reach count only if they are nearer than this."""
+
+    _learnt_from = 0
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -78,7 +83,9 @@ class Ensemble(Model):
             fallback = stack(candidates, power, lambda it: _is_inductive(it, view))
             used = np.flatnonzero(np.add(near.weights, fallback.weights)).tolist()
             new = [candidates[k] for k in used if candidates[k] not in updated]
-            updated.update(zip(new, _updated([it.model for it in new], learning, run), strict=True))
+            model._learnt_from = len(folds[0].train)
+            fresh = model._updated([it.model for it in new], learning, run)
+            updated.update(zip(new, fresh, strict=True))
             model.models = [updated[candidates[k]] for k in used]
             model.stacking, model.fallback = near.only(used), fallback.only(used)
             raws = [it.raw for it in candidates]
@@ -99,7 +106,7 @@ class Ensemble(Model):
         return weighted(self, settings.class_weight)[1]
 
     def refit(self, view: View, run: Run) -> None:
-        self.models = _updated(self.models, view.with_sources(self.sources), run)
+        self.models = self._updated(self.models, view.with_sources(self.sources), run)
 
     def predict(self, view: View, rows: Indices) -> Raw:
         view = view.with_sources(self.sources)
@@ -107,8 +114,7 @@ class Ensemble(Model):
 
     def predict_without(self, view: View, rows: Indices, **removed: Any) -> Raw:
         """A base model that reads nothing of it predicts once for all such calls."""
-        key = self.sources, view.known, rows.tobytes()
-        whole = view.once(key, lambda: view.with_sources(self.sources))
+        whole = view.with_sources(self.sources)
         rest, muted = whole.without(**removed), {*removed.get("paths", ())}
 
         def outputs(model: Model) -> Raw:
@@ -117,7 +123,9 @@ class Ensemble(Model):
             reads["paths"] = any(muted.intersection(parse(it).words) for it in inputs.scales)
             if any(reads[name] for name in removed if removed[name]):
                 return model.predict(rest, rows)
-            return whole.once(model, lambda: model.predict(whole, rows))
+            return whole.once(
+                (model, view.known, rows.tobytes()), lambda: model.predict(whole, rows)
+            )
 
         return self._stacked(rest, rows, outputs)
 
@@ -144,6 +152,16 @@ class Ensemble(Model):
         self.reach, self.least_nearness = state.meta["reach"], state.meta.get("least_nearness", 0)
         self.models = [restored(state[str(k)]) for k in range(len(self.stacking.weights))]
 
+    def _updated(self, models: list[Model], view: View, run: Run) -> list[Model]:
+        def update(model: Model, run: Run) -> Model:
+            (model := copy(model)).update(view, run)
+            return model
+
+        if self._learnt_from >= min(len(view.known), _ENOUGH_LABELS):
+            return models
+        self._learnt_from = len(view.known)
+        return side_by_side(update, models, view, run, "Learning from more labels")
+
     def _stacked(self, view: View, rows: Indices, outputs: Callable[[Model], Raw]) -> Raw:
         stackings, choice = (self.stacking, self.fallback), self._are_far(view, rows).astype(int)
         weights = np.array([it.weights for it in stackings], np.float32)
@@ -153,7 +171,9 @@ class Ensemble(Model):
         def part(k: int, _: Run) -> Raw:
             return np.asarray(weights[choice, k, None] * outputs(self.models[k]))
 
-        return np.asarray(sum(side_by_side(part, used, view, Run(), "Predicting"), raw))
+        if len(rows) < MANY_NODES:
+            return np.asarray(sum(side_by_side(part, used, view, Run(), "Predicting"), raw))
+        return np.asarray(sum((part(k, Run()) for k in used), raw))
 
     def _are_far(self, view: View, rows: Indices) -> NDArray[np.bool_]:
         near = _nearness(view, view.known.rows, self.reach)[rows] > self.least_nearness
@@ -163,14 +183,6 @@ class Ensemble(Model):
         shares = zip(self.models, self.fallback.shares, strict=True)
         networks = {net: share for model, share in shares if (net := network_of(model))}
         return max(networks, key=networks.__getitem__, default=None)
-
-
-def _updated(models: list[Model], view: View, run: Run) -> list[Model]:
-    def update(model: Model, run: Run) -> Model:
-        (model := copy(model)).update(view, run)
-        return model
-
-    return side_by_side(update, models, view, run, "Learning from more labels")
 
 
 def _is_inductive(model: Model, view: View) -> bool:

@@ -20,7 +20,7 @@ from scalenet.models.threads import side_by_side
 from scalenet.run import Run
 from scalenet.scales.expression import Word, parse
 from scalenet.tasks.metrics import agreement
-from scalenet.tasks.splits import Fold
+from scalenet.tasks.splits import Fold, sample
 from scalenet.tasks.target import Examples, Raw, Target, concatenate
 from scalenet.view import BOTH_WAYS, OWN, Path, View
 
@@ -69,15 +69,17 @@ def stack(
     return Stacking.fit(raws, candidates[0].held.y, candidates[0].target, allowed, power)
 
 
-def _sampled(folds: list[Fold], seed: int, most: int) -> list[Fold]:
+def _sampled(folds: list[Fold], target: Target, seed: int, most: int) -> list[Fold]:
     if all(len(part) <= most for fold in folds for part in fold):
         return folds
-    shuffle = np.random.default_rng(seed).permutation
-    return [Fold(*(part[np.sort(shuffle(len(part))[:most])] for part in folds[0]))]
+    (train, held), shuffle = folds[0], np.random.default_rng(seed).permutation
+    # Scores need the true mix of classes, and so with a rare class all the more labels.
+    scored = most if target.telling_metric == target.default_metric else _LABELS_TO_SCREEN[0]
+    return [Fold(sample(train, target, most, seed), held[np.sort(shuffle(len(held))[:scored])])]
 
 
 def _ever_quicker(
-    models: list[Model], folds: list[Fold], seed: int
+    models: list[Model], folds: list[Fold], target: Target, seed: int
 ) -> Iterator[tuple[list[Model], list[Fold]]]:
     """In full; in a few steps; on ever fewer labels; and without the longest smoothing."""
     yield models, folds
@@ -85,7 +87,7 @@ def _ever_quicker(
         replace(it, quick_steps=_QUICK_STEPS) if isinstance(it, Ridge) else it for it in models
     ]
     for most in _LABELS_TO_SCREEN:
-        yield quick, (some := _sampled(folds, seed, most))
+        yield quick, (some := _sampled(folds, target, seed, most))
     for steps in _SMOOTHING_STEPS[:0:-1]:
         yield [it for it in quick if not isinstance(it, Ridge) or it.steps < steps], some
 
@@ -140,7 +142,7 @@ class Screening:
         """With no more work than `allowance` if it can, and no model along a scale in `skip`."""
         every = [model for model in _screening_models(view) if _scale_of(model) not in skip]
         every += _along_paths(view, search_paths(view, folds[0].train, seed))
-        for models, some in _ever_quicker(every, folds, seed):
+        for models, some in _ever_quicker(every, folds, view.target, seed):
             if (work := sum(cost(it, view, some) for it in models)) <= allowance:
                 break
         typed = tuple(sorted({scale for it in models if "[" in (scale := _scale_of(it))}))

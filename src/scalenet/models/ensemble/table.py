@@ -26,9 +26,9 @@ from scalenet.view import BOTH_WAYS, OWN, Path, View
 _FEW_LABELS = 0.25
 _PATHS_OF_FEATURES, _PATHS_OF_LABELS = 2, 6
 _FEWEST_ROWS = 2_000
-_MOST_EPOCHS, _PILOT_EPOCHS = 400, 50
+_MOST_EPOCHS, _PILOT_EPOCHS, _PATIENCE = 400, 50, 40
 _EARNS_MORE = 0.03
-_TRAINING = {"learning_rate": 0.02, "patience": 25, "plateau": 10}
+_TRAINING = {"learning_rate": 0.02, "plateau": 20}
 
 
 @dataclass(frozen=True)
@@ -156,9 +156,9 @@ def _trees(found: Findings, *, labels: bool) -> Iterator[Model]:
     # A node recurs at many cutoffs, and fine trees learn it by heart.
     coarse = found.view.has_cutoffs and not labels
     slow = coarse or found.view.target.task == "regression"
-    paces = [(600, 0.05)] * slow + [(200, 0.12), (100, 0.25)]
+    paces = [(600, 0.05)] * slow + [(200, 0.12), (100, 0.25), (50, 0.35)]
     for k, inputs in enumerate(_tables(found, labels=labels, coarse=coarse)):
-        for rounds, rate in paces[-1:] if k else paces:
+        for rounds, rate in paces[-2:] if k else paces:
             yield Trees(**inputs, most_rounds=rounds, learning_rate=rate, coarse=coarse)
 
 
@@ -175,8 +175,9 @@ def _designs(found: Findings) -> list[BaseNetwork]:
     sources = features + [STRUCTURE] * (structure_tells or not features)
     general: dict[str, Any] = {"scales": scales, "layers": 2, "normalisation": "row"}
     if sources != [WORDS]:
-        general |= {"layers": 4, "hidden": 32, "dropout": 0.1, "comb2": "cat"}
-        general |= {"batch_norm": True} if view.target.task != "regression" else {}
+        general |= {"layers": 4, "hidden": 32, "dropout": 0.1, "comb2": "cat", "batch_norm": True}
+    if view.target.task == "regression":
+        general |= {"learning_rate": 0.01, "plateau": 80}
     if WORDS not in features:
         general |= {"weight_decay": 0}
     if not view.distinct_scales:
@@ -187,7 +188,8 @@ def _designs(found: Findings) -> list[BaseNetwork]:
         other |= {"weight_decay": 0, "loops": "remove", "learning_rate": 0.03}
         other |= {"self_term": screening.signal(OWN) > 0.5 * screening.strongest}
     nets = [BaseNetwork(features or [STRUCTURE], other | {"normalisation": "dir"})]
-    nets.insert(sources == [WORDS], BaseNetwork(sources, general))
+    second = sources == [WORDS] and (has_few_labels(view) or not screening.smoothing_helps)
+    nets.insert(second, BaseNetwork(sources, general))
     return nets
 
 
@@ -212,11 +214,12 @@ def _variation(found: Findings, number: int) -> Iterator[Model]:
     if (best := max(nets, key=nets.__getitem__, default=None)) is None:
         return
     scales, layers = best.options["scales"], best.options["layers"]
+    hidden, rate = best.options["hidden"], best.options["learning_rate"]
     follow_on = [it for it in found.view.distinct_scales if parse(it).first[0] in scales]
     changes = [
-        {"layers": layers + 1},
+        {"layers": layers + 2, "hidden": hidden // 2, "learning_rate": 2 * rate},
         {"scales": [*dict.fromkeys([*scales, *follow_on])]},
-        {"hidden": 2 * best.network.settings.hidden},
+        {"hidden": 2 * hidden},
     ]
     for change in (changes[number % len(changes)], {}):
         net = BaseNetwork(best.sources, best.options | change)
@@ -241,6 +244,7 @@ def _ever_smaller(
     sizes += [(hidden // 2, epochs) for epochs in (140, 100, 70) if narrower]
     for width, epochs in sizes:
         size = {"hidden": max(width, 16), "epochs": min(epochs, most_epochs)}
+        size["patience"] = min(_PATIENCE, size["epochs"] // 3 + 5)
         yield BaseNetwork(net.sources, _TRAINING | net.options | size | given)
 
 
