@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from scalenet.cli.options import Data, flags, given
 from scalenet.errors import InputError, unknown_name
+from scalenet.run import Run, by_default
 from scalenet.settings.evaluation import EvaluationSettings, OutputSettings
 from scalenet.settings.graph_models import GRAPH_MODELS, GraphOptions, resolve_graph_settings
 from scalenet.settings.models import MODELS, Settings, is_node_model, resolve_settings
@@ -32,6 +33,7 @@ def fit(
 ) -> None:
     """Train a model and predict a class, several labels or a number for every node or graph."""
     results = results or OutputSettings()
+    run = Run().within(settings.time_limit if settings else None)
     read, options = given(reading, grouping), given(settings, pooling)
     if (name := options.get("model")) and not (is_node_model(name) or name in GRAPH_MODELS):
         raise unknown_name("model", name, MODELS | GRAPH_MODELS)
@@ -60,7 +62,7 @@ def fit(
     graph.check_labels()
     print_sections([Section("Graph", lines=graph.summary())])
 
-    with on_cluster(cluster), progress_bar() as progress:
+    with on_cluster(cluster), by_default(deadline=run.deadline), progress_bar() as progress:
         from scalenet.workflows.fit import fit_into
 
         sections = fit_into(graph, options | given(evaluation), results, progress)

@@ -80,6 +80,8 @@ def measure(scored: Scored, metric: Metric, most: int, run: Run) -> list[Removal
     cuts += _column_cuts(view, encoder, room=most - len(cuts))
     removals, losses = [], {}
     for done, (kind, name, taken) in enumerate(cuts[:most]):
+        if run.is_late:
+            break
         run.progress("Removing inputs", done, most)
         if (key := repr(taken)) not in losses:  # A direction with only one scale is that scale.
             losses[key] = scored.lead_over(metric, [it.answers(**taken) for it in scored.fits])

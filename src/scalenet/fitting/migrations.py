@@ -53,6 +53,8 @@ def _ensemble(old: State) -> State:
     for key in filter(str.isdecimal, old.meta):
         meta: Mapping[str, Any] = old.meta[key]
         added = {"family": _FAMILIES.get(meta["kind"], "trees"), **meta.get("state", {})}
+        if meta["kind"] == "net":
+            added |= {"options": {"normalisation": "dir", **meta["options"]}}
         if meta["kind"] == "trees":
             added |= {"boosters": [meta["booster"]], "rounds": [meta["rounds"]]}
         parts[key] = old[key].adding(**added)

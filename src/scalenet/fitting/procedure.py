@@ -36,11 +36,13 @@ class Learnt:
         refit = conditions.evaluation.refit
         refit = not conditions.data.splits if refit is None else refit
         again = [conditions.untested()] * (refit and len(splits) > 1)
-        fits = []
+        fits, count = [], len(splits) + len(again)
+        run = run.within(settings.time_limit)
         for done, split in enumerate([*splits, *again]):
             if len(splits) > 1:
-                run.progress("Cross-validating", done, len(splits) + len(again))
-            fits.append(fit_split(Problem.of(conditions, split), settings, run, make))
+                run.progress("Cross-validating", done, count)
+            problem, share = Problem.of(conditions, split), 1 / (count - done)
+            fits.append(fit_split(problem, settings, run.within(share=share), make))
             if len(splits) > 1:
                 fits[-1].view.forget()
         scored, fit = Scored.of(fits[: len(splits)], asked), fits[-1]

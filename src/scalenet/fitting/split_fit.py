@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -91,9 +90,11 @@ class SplitFit(Calibrated):
 
     def answers(self, **removed: Any) -> Answers:
         """For the test rows. `removed` are the keywords of `View.without`."""
-        predict = partial(self.model.predict_without, **removed) if removed else self.model.predict
-        raw = predict(self.view, self.test) if len(self.test) else self.fitted.raw[:0]
-        return self.target.answers(raw)
+        if not len(self.test):
+            return self.target.answers(self.fitted.raw[:0])
+        if removed:
+            return self.target.answers(self.model.predict_without(self.view, self.test, **removed))
+        return self.target.answers(self.model.predict(self.view, self.test))
 
 
 def fit_split(problem: Problem, settings: Settings, run: Run, make: Make = make_model) -> SplitFit:

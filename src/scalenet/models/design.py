@@ -13,8 +13,8 @@ from scalenet.ops.flow import cut
 from scalenet.ops.kernels import as_tensor
 from scalenet.ops.operator import Operator
 from scalenet.ops.plan import CPU
-from scalenet.scales.chain import selection
-from scalenet.view import OWN, Path, View
+from scalenet.scales.chain import Chain, selection
+from scalenet.view import OWN, Path, Table, View
 
 PROJECTIONS = 128
 
@@ -38,39 +38,61 @@ class Design:
         once: bool = False,
     ) -> None:
         table, chain = gathered_source(view, source, path), view.chain(path)
-        if len(rows) < table.shape[0]:
-            factors, read = cut(chain, rows)
-            chain = (*factors, selection(read, table.shape[0]))
-        if once or issparse(table):
-            self._operator = Operator(*chain, table, once=True)
+        if isinstance(table, np.ndarray):
+            self._operator, used = _dense(chain, table, rows, once=once), np.arange(table.shape[1])
         else:
-            product = Operator(*chain, once=True).multiply(as_tensor(table, torch.float32, CPU))
-            self._operator = Operator(product.numpy(), once=True)
+            factors, used = _some_rows((*chain, table), rows)
+            self._operator = Operator(*factors, once=True)
+        self._used = Operator(selection(used, table.shape[1]), once=True)
         if typical_length is None or issparse(table):
             key = "lengths", source, path, rows.tobytes()
-            lengths = view.once(key, partial(self._lengths, view, table.shape[1]))
+            lengths = view.once(key, partial(self._lengths, view))
             typical_length = typical_length or lengths.square().mean().sqrt().item() or 1.0
         if not issparse(table):
             lengths = torch.full((len(rows),), typical_length)
         self.typical_length = typical_length
         self._scale = torch.where(lengths > 1e-4 * typical_length, 1 / lengths, 0)[:, None]
 
-    def _lengths(self, view: View, width: int) -> Tensor:
+    def times(self, weights: Tensor) -> Tensor:
+        return self._product(weights) * self._scale
+
+    def weights(self, duals: Tensor) -> Tensor:
+        return self._used.multiply(self._used_weights(duals), transposed=True)
+
+    def kernel(self, duals: Tensor) -> Tensor:
+        return (
+            self._operator.multiply(self._used_weights(duals)).mul_(self._scale).view(duals.shape)
+        )
+
+    def _product(self, weights: Tensor) -> Tensor:
+        return self._operator.multiply(self._used.multiply(weights))
+
+    def _used_weights(self, duals: Tensor) -> Tensor:
+        """Those of the columns that these rows have an entry in."""
+        return self._operator.multiply(duals.flatten(1) * self._scale, transposed=True)
+
+    def _lengths(self, view: View) -> Tensor:
         """From random signs, since the rows themselves may be too many to write down."""
-        if width <= PROJECTIONS:
-            return Tensor(self._operator.multiply(torch.eye(width)).norm(dim=1))
+        if (width := self._used.shape[1]) <= PROJECTIONS:
+            return Tensor(self._product(torch.eye(width)).norm(dim=1))
         shape = (4, width, PROJECTIONS // 4)
         draw = partial(np.random.default_rng(0).integers, 0, 2, shape, np.int8)
         squares = torch.zeros(self._operator.shape[0])
         for bits in torch.from_numpy(view.once(shape, draw)):
-            squares += self._operator.multiply(bits.float().sub_(0.5)).square().sum(1)
+            squares += self._product(bits.float().sub_(0.5)).square().sum(1)
         return squares.mul_(4 / PROJECTIONS).sqrt_()
 
-    def times(self, weights: Tensor) -> Tensor:
-        return self._operator.multiply(weights) * self._scale
 
-    def weights(self, duals: Tensor) -> Tensor:
-        return self._operator.multiply(duals.flatten(1) * self._scale, transposed=True)
+def _some_rows(chain: Chain, rows: Indices) -> tuple[Chain, Indices]:
+    whole = len(rows) == chain[0].shape[0]
+    return (chain, np.arange(chain[-1].shape[1])) if whole else cut(chain, rows)
 
-    def kernel(self, duals: Tensor) -> Tensor:
-        return self.times(self.weights(duals)).view(duals.shape)
+
+def _dense(chain: Chain, table: Table, rows: Indices, *, once: bool) -> Operator:
+    """Multiplied out, unless it is used only `once`."""
+    factors, read = _some_rows(chain, rows)
+    factors = (*factors, selection(read, len(table)))
+    if once:
+        return Operator(*factors, table, once=True)
+    product = Operator(*factors, once=True).multiply(as_tensor(table, torch.float32, CPU))
+    return Operator(product.numpy(), once=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import final
 
 import numpy as np
@@ -81,10 +81,9 @@ class SVM(Model):
     def _designs(
         self, view: View, rows: Indices, lengths: list[float], *, once: bool = False
     ) -> list[Design]:
-        blocks = zip(self.blocks, lengths or [None] * len(self.blocks), strict=True)
         return [
             Design(view, source, Path(scale, steps), rows, length, once=once)
-            for (source, scale, steps), length in blocks
+            for (source, scale, steps), length in zip_longest(self.blocks, lengths)
         ]
 
     def _descent(

@@ -33,7 +33,7 @@ def side_by_side[T, R](
     """`task` for each item, started in their order. `what` names the work in reports of progress,
     which come from the caller's thread."""
     if (count := min(lanes(view, run), len(items))) < 2:
-        found = []
+        found: list[R] = []
         for item in items:
             run.progress(what, len(found), len(items))
             found.append(task(item, run))

@@ -55,7 +55,7 @@ class ScaleConv(Layer):
         weighting: Literal["walks", "binary"] = "walks",
         loops: Literal["keep", "add", "remove"] = "keep",
         generated_loops: Literal["keep", "remove"] = "keep",
-        normalisation: Literal["dir", "sym", "row", "none"] = "dir",
+        normalisation: Literal["dir", "sym", "row", "none"] = "row",
         initialise: bool = True,
     ) -> None:
         super().__init__()
@@ -153,7 +153,7 @@ class ScaleNet(Network):
         weighting: Literal["walks", "binary"] = "walks",
         loops: Literal["keep", "add", "remove"] = "keep",
         generated_loops: Literal["keep", "remove"] = "keep",
-        normalisation: Literal["dir", "sym", "row", "none"] = "dir",
+        normalisation: Literal["dir", "sym", "row", "none"] = "row",
         generator: torch.Generator | None = None,
     ) -> None:
         options = NetworkSettings.among(locals())

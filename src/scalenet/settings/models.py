@@ -77,7 +77,7 @@ _ONE_FAMILY = ModelEntry(_ENSEMBLE, frozenset({"learn_from_val"}), training=WITH
 MODELS = {
     "auto": ModelEntry(_ENSEMBLE, frozenset(AutoSettings.model_fields)),
     **dict.fromkeys(("ridge", "label-propagation", "linear", "trees"), _ONE_FAMILY),
-    "scalenet": _network("scalenet:ScaleNet", LayerSettings.model_fields),
+    "scalenet": _network("scalenet:ScaleNet", LayerSettings.model_fields, normalisation="row"),
     "grid": ModelEntry(
         "scalenet.models.grid:GridSearch",
         _STACK | {*LayerSettings.model_fields, "store"} - {"scales"},
@@ -147,7 +147,7 @@ def as_flags(options: Mapping[str, Any]) -> str:
     words = ["--model", "scalenet"]
     for name, value in options.items():
         flag = name.replace("_", "-")
-        if value == Settings.model_fields[name].default:
+        if value == MODELS["scalenet"].defaults.get(name, Settings.model_fields[name].default):
             continue
         if isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")

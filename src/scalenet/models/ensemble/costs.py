@@ -74,8 +74,8 @@ def _solving(view: View, source: str, path: Path, rows: int, steps: int, width: 
     if not issparse(table):  # The product is made once.
         columns = table.shape[1]
         once = (entries * _SPARSE + read * _PASS) * (columns + 50)
-        return once + steps * (step + 2 * rows * columns * max(width, _NARROWEST) * _DENSE)
-    entries += table.size * read / table.shape[0]
+        return float(once + steps * (step + 2 * rows * columns * max(width, _NARROWEST) * _DENSE))
+    entries += float(table.size * read / table.shape[0])
     once = entries * _SPARSE * (PROJECTIONS + 100)
     return once + steps * (step + 2 * (entries + read) * max(width, _NARROWEST) * _SPARSE)
 

@@ -21,8 +21,8 @@ from scalenet.view import View
 
 # Shares of the budget: for screening, and for fitting its best in full if it had to be quick.
 _FOR_SCREENING, _FOR_ITS_BEST = 0.15, 0.15
-# A round must take this share off the loss for there to be another.
-_LEAST_GAIN = 0.01
+# A gain takes this share off the held-out loss, and also as much as so many labels add to it.
+_LEAST_GAIN, _BY_CHANCE = 0.005, 12
 
 
 def search(
@@ -53,8 +53,8 @@ class _Search:
             found += self._try(models)
             stacking = stack(found)
             shares = dict(zip(found, stacking.shares, strict=True))
-            gain, self._loss = 1 - stacking.loss / self._loss, stacking.loss
-            if budget.effort == "quick" or (gain < _LEAST_GAIN and budget.effort != "thorough"):
+            before, self._loss = self._loss, stacking.loss
+            if budget.effort == "quick" or not self._has_gained_on(before):
                 break
         if not found:
             raise InputError(f"The model {settings.model!r} has nothing to read in this graph.")
@@ -62,6 +62,10 @@ class _Search:
 
     def _wants(self, family: str) -> bool:
         return self._settings.model in ("auto", family)
+
+    def _has_gained_on(self, loss: float) -> bool:
+        least = _LEAST_GAIN + _BY_CHANCE / max(1, sum(len(it.held) for it in self._folds))
+        return self._budget.effort == "thorough" or self._loss < (1 - min(least, 0.5)) * loss
 
     def _cost(self, model: Model) -> float:
         return cost(model, self._view, self._folds)
@@ -85,13 +89,12 @@ class _Search:
         total, left, models = self._budget.total, self._budget.left, list[Model]()
 
         @cache
-        def earned(family: str) -> float:
-            without = stack(found, only=lambda it: family_of(it) != family)
-            return 1 - self._loss / without.loss
+        def has_gained_from(family: str) -> bool:
+            return self._has_gained_on(stack(found, only=lambda it: family_of(it) != family).loss)
 
-        alone, thorough = self._settings.model != "auto", self._budget.effort == "thorough"
+        alone = self._settings.model != "auto"
         for entry in filter(lambda it: self._wants(it.family), entries):
-            if entry.earned and not thorough and earned(entry.family) < entry.earned:
+            if entry.follows_up and not has_gained_from(entry.family):
                 continue
             allowance = min(left, total * (0.5 if alone else entry.share))
             versions = list(entry.versions(findings))

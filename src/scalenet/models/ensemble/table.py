@@ -27,7 +27,6 @@ _FEW_LABELS = 0.25
 _PATHS_OF_FEATURES, _PATHS_OF_LABELS = 2, 6
 _FEWEST_ROWS = 2_000
 _MOST_EPOCHS, _PILOT_EPOCHS, _PATIENCE = 400, 50, 40
-_EARNS_MORE = 0.03
 _TRAINING = {"learning_rate": 0.02, "plateau": 20}
 
 
@@ -57,8 +56,8 @@ class Entry(NamedTuple):
     share: float
     """The most of the budget that it may take."""
     versions: Callable[[Findings], Iterator[Model]]
-    earned: float = 0
-    """The share of the ensemble's loss that its family must have saved by then."""
+    follows_up: bool = False
+    """Whether it is tried only if the ensemble has gained from its family."""
 
 
 def has_few_labels(view: View) -> bool:
@@ -249,7 +248,7 @@ def _ever_smaller(
 
 
 _VARIATIONS = [
-    Entry("variations", "scalenet", 0.45, partial(_variation, number=k), _EARNS_MORE)
+    Entry("variations", "scalenet", 0.45, partial(_variation, number=k), follows_up=True)
     for k in range(10)
 ]
 
@@ -269,11 +268,14 @@ ROUNDS: list[list[Entry]] = [
         ),
     ],
     [
-        Entry("networks", "scalenet", 0.45, partial(_network, rank=0), _EARNS_MORE),
+        Entry("networks", "scalenet", 0.45, partial(_network, rank=0), follows_up=True),
         _VARIATIONS[0],
-        Entry("trees without labels", "trees", 0.2, partial(_trees, labels=False), _EARNS_MORE),
+        Entry("trees without labels", "trees", 0.2, partial(_trees, labels=False), follows_up=True),
     ],
-    [Entry("networks", "scalenet", 0.3, partial(_network, rank=1), _EARNS_MORE), *_VARIATIONS[1:3]],
+    [
+        Entry("networks", "scalenet", 0.3, partial(_network, rank=1), follows_up=True),
+        *_VARIATIONS[1:3],
+    ],
     _VARIATIONS[3:6],
     _VARIATIONS[6:],
 ]
