@@ -48,7 +48,7 @@ class SVM(Model):
         for step, (duals, outputs) in enumerate(self._descent(view, rows, designs), 1):
             raw = outputs.numpy()[at]
             signal = agreement(_within_margins(raw, view), truth) if len(val) else step
-            if signal > best + _LEAST_GAIN:
+            if not kept or signal > best + _LEAST_GAIN:
                 best, kept, chosen = signal, step, (duals.clone(), raw)
             run.progress("Training", step, self.steps)
             if step - kept >= _STEPS_WITHOUT_GAIN or run.is_late:

@@ -13,12 +13,12 @@ from scalenet.graph import Indices
 from scalenet.memory import MANY_NODES
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.models.ensemble.families import base_model_state, restored
+from scalenet.models.ensemble.findings import has_few_labels, tables_read_topics
 from scalenet.models.ensemble.network import BaseNetwork, network_of
 from scalenet.models.ensemble.notes import explain
 from scalenet.models.ensemble.screening import Candidate, stack
 from scalenet.models.ensemble.search import search
 from scalenet.models.ensemble.stacking import Stacking
-from scalenet.models.ensemble.table import has_few_labels, tables_read_topics
 from scalenet.models.residuals import base_of
 from scalenet.models.threads import side_by_side
 from scalenet.run import Run

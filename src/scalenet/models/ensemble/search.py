@@ -10,8 +10,9 @@ from scalenet.models.base import Model
 from scalenet.models.ensemble.budget import Budget
 from scalenet.models.ensemble.costs import cost
 from scalenet.models.ensemble.families import family_of
+from scalenet.models.ensemble.findings import Findings
 from scalenet.models.ensemble.screening import Candidate, Screening, stack, try_models
-from scalenet.models.ensemble.table import ROUNDS, Entry, Findings
+from scalenet.models.ensemble.table import ROUNDS, Entry
 from scalenet.models.residuals import Residuals
 from scalenet.models.ridge import Ridge
 from scalenet.run import Run
@@ -98,7 +99,9 @@ class _Search:
                 continue
             allowance = min(left, total * (0.5 if alone else entry.share))
             versions = list(entry.versions(findings))
-            cheapest = versions[-1] if versions and not (found or models) else None
+            asked = entry.family == "scalenet" and "epochs" in self._settings.model_fields_set
+            needed = not (found or models) or (asked and not entry.follows_up)
+            cheapest = versions[-1] if versions and needed else None
             model = next((it for it in versions if self._cost(it) <= allowance), cheapest)
             if model is not None:
                 models.append(model)

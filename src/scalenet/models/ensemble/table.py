@@ -4,69 +4,36 @@ An entry offers versions of one model, from the best to the cheapest, or none if
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from scalenet.features.sources import AGGREGATES, COLUMNS, ID_TEXT, IDS, STRUCTURE, TOPICS, WORDS
 from scalenet.models.base import Model
-from scalenet.models.ensemble.network import BaseNetwork, network_of
-from scalenet.models.ensemble.screening import Candidate, Screening
+from scalenet.models.ensemble import designs
+from scalenet.models.ensemble.findings import Findings, has_few_labels, tables_read_topics
 from scalenet.models.kernel import MOST_LABELS, NeighbourKernel
 from scalenet.models.label_propagation import SPREAD
 from scalenet.models.linear import Linear
-from scalenet.models.node_network import BATCH_SIZE
 from scalenet.models.ridge import Ridge
 from scalenet.models.svm import SVM
 from scalenet.models.trees import Trees
 from scalenet.scales.expression import parse
-from scalenet.settings.models import TRAINING, Settings
-from scalenet.view import BOTH_WAYS, OWN, Path, View
+from scalenet.view import BOTH_WAYS, OWN, Path
 
-_FEW_LABELS = 0.25
-_PATHS_OF_FEATURES, _PATHS_OF_LABELS = 2, 6
-_FEWEST_ROWS = 2_000
-_MOST_EPOCHS, _PILOT_EPOCHS, _PATIENCE = 400, 50, 40
-_TRAINING = {"learning_rate": 0.02, "plateau": 20}
+_PATHS_OF_LABELS, _FEWEST_ROWS = 6, 2_000
 
 
-@dataclass(frozen=True)
-class Findings:
-    """What is known when an entry's turn comes."""
-
-    view: View
-    screening: Screening
-    settings: Settings
-    shares: dict[Candidate, float]
-    """Of the ensemble so far."""
-
-    @property
-    def topics(self) -> list[str]:
-        assert self.view.sources is not None
-        return [TOPICS] * bool(self.view.sources.topics.size)
-
-    def sources(self, *wanted: str) -> list[str]:
-        assert self.view.sources is not None
-        return [it for it in self.view.sources.names(self.view.adjacency) if it in wanted]
+type Versions = Callable[[Findings], Iterator[Model]]
 
 
 class Entry(NamedTuple):
-    name: str
     family: str
     share: float
     """The most of the budget that it may take."""
-    versions: Callable[[Findings], Iterator[Model]]
+    versions: Versions
     follows_up: bool = False
     """Whether it is tried only if the ensemble has gained from its family."""
-
-
-def has_few_labels(view: View) -> bool:
-    return view.target.exclusive and len(view.known) < _FEW_LABELS * len(view.ids)
-
-
-def tables_read_topics(view: View, settings: Settings) -> bool:
-    """Among classes, the default leaves words to the models that can read them all."""
-    return settings.model in ("linear", "trees") or not view.target.exclusive
 
 
 def _self_trained(found: Findings, rank: int) -> Iterator[Model]:
@@ -126,7 +93,7 @@ def _tables(found: Findings, *, labels: bool, coarse: bool = False) -> Iterator[
     )
     scales = [word for word in every_scale if word in ("A", "At")] + screening.second_scales
     scales = list(every_scale) if view.target.task == "regression" else scales
-    scales += screening.best_paths(_PATHS_OF_FEATURES, labels=False)
+    scales += found.paths
     label_scales = []
     words = [WORDS] * bool(len(view.sources.common_words))
     if labels:
@@ -157,125 +124,34 @@ def _trees(found: Findings, *, labels: bool) -> Iterator[Model]:
     slow = coarse or found.view.target.task == "regression"
     paces = [(600, 0.05)] * slow + [(200, 0.12), (100, 0.25), (50, 0.35)]
     for k, inputs in enumerate(_tables(found, labels=labels, coarse=coarse)):
+        if not labels and inputs["sources"] == [STRUCTURE] and found.sources(WORDS):
+            return  # Degrees alone are too little, where there are words.
         for rounds, rate in paces[-2:] if k else paces:
             yield Trees(**inputs, most_rounds=rounds, learning_rate=rate, coarse=coarse)
 
 
-def _designs(found: Findings) -> list[BaseNetwork]:
-    """The likelier first. A network with dropout and a self term suits most graphs; where the
-    label lies in who a node is linked to, a deep one with neither does far better."""
-    view, screening = found.view, found.screening
-    features = found.sources(COLUMNS, WORDS, AGGREGATES)
-    scales = [*screening.directions, *screening.second_scales] or [OWN]
-    bar = screening.signal(OWN, *screening.scales) + screening.noise
-    by_kind = screening.best_paths(_PATHS_OF_FEATURES, labels=False)
-    scales += [it for it in by_kind if screening.signal(it) > bar]
-    structure_tells = screening.signal(STRUCTURE) > max(screening.noise, 0.6 * screening.strongest)
-    sources = features + [STRUCTURE] * (structure_tells or not features)
-    general: dict[str, Any] = {"scales": scales, "layers": 2, "normalisation": "row"}
-    if sources != [WORDS]:
-        general |= {"layers": 4, "hidden": 32, "dropout": 0.1, "comb2": "cat", "batch_norm": True}
-    if view.target.task == "regression":
-        general |= {"learning_rate": 0.01, "plateau": 80}
-    if WORDS not in features:
-        general |= {"weight_decay": 0}
-    if not view.distinct_scales:
-        return [BaseNetwork(sources, general)]
-    other = {"scales": [BOTH_WAYS], "layers": 2, "loops": "add", "self_term": False}
-    if not screening.smoothing_helps:
-        other = {"scales": screening.directions, "layers": 4, "dropout": 0, "l2": True}
-        other |= {"weight_decay": 0, "loops": "remove", "learning_rate": 0.03}
-        other |= {"self_term": screening.signal(OWN) > 0.5 * screening.strongest}
-    nets = [BaseNetwork(features or [STRUCTURE], other | {"normalisation": "dir"})]
-    second = sources == [WORDS] and (has_few_labels(view) or not screening.smoothing_helps)
-    nets.insert(second, BaseNetwork(sources, general))
-    return nets
+def _further_network(share: float, versions: Versions) -> Entry:
+    return Entry("scalenet", share, versions, follows_up=True)
 
 
-def _network(found: Findings, rank: int, most_epochs: int = _MOST_EPOCHS) -> Iterator[Model]:
-    # With cutoffs the paths are gathered already, so a network would have none to follow.
-    for net in [] if found.view.has_cutoffs else _designs(found)[rank : rank + 1]:
-        seed = rank + (most_epochs == _MOST_EPOCHS)
-        yield from _ever_smaller(found, net, seed, most_epochs)
-        # Dense features are gathered once, so a batch of two layers samples a single hop.
-        if WORDS not in net.sources and not rank:
-            small = {"layers": 2, "dropout": 0, "batch_norm": False, "batch_size": BATCH_SIZE}
-            batched = replace(net, options=net.options | small)
-            for epochs in (60, 30, 15):
-                yield from _ever_smaller(
-                    found, batched, seed, min(epochs, most_epochs), narrower=False
-                )
-
-
-def _variation(found: Findings, number: int) -> Iterator[Model]:
-    """Of the network that has the largest share."""
-    nets = {net: share for it, share in found.shares.items() if (net := network_of(it.model))}
-    if (best := max(nets, key=nets.__getitem__, default=None)) is None:
-        return
-    scales, layers = best.options["scales"], best.options["layers"]
-    hidden, rate = best.options["hidden"], best.options["learning_rate"]
-    follow_on = [it for it in found.view.distinct_scales if parse(it).first[0] in scales]
-    changes = [
-        {"layers": layers + 2, "hidden": hidden // 2, "learning_rate": 2 * rate},
-        {"scales": [*dict.fromkeys([*scales, *follow_on])]},
-        {"hidden": 2 * hidden},
-    ]
-    for change in (changes[number % len(changes)], {}):
-        net = BaseNetwork(best.sources, best.options | change)
-        yield from _ever_smaller(found, net, 3 + number, narrower=not change)
-
-
-def _ever_smaller(
-    found: Findings,
-    net: BaseNetwork,
-    position: int,
-    most_epochs: int = _MOST_EPOCHS,
-    *,
-    narrower: bool = True,
-) -> Iterator[Model]:
-    """Training options that the user gave take the place of the table's."""
-    settings, hidden = found.settings, net.network.settings.hidden
-    given = settings.model_dump(include=settings.model_fields_set & TRAINING - {"class_weight"})
-    given |= {"seed": (settings.seed + position) % 2**32}
-    if settings.metric == found.view.target.default_metric:
-        given |= {"metric": found.view.target.telling_metric}
-    sizes = [(hidden, epochs) for epochs in (_MOST_EPOCHS, 200, 140, 100)]
-    sizes += [(hidden // 2, epochs) for epochs in (140, 100, 70) if narrower]
-    for width, epochs in sizes:
-        size = {"hidden": max(width, 16), "epochs": min(epochs, most_epochs)}
-        size["patience"] = min(_PATIENCE, size["epochs"] // 3 + 5)
-        yield BaseNetwork(net.sources, _TRAINING | net.options | size | given)
-
-
-_VARIATIONS = [
-    Entry("variations", "scalenet", 0.45, partial(_variation, number=k), follows_up=True)
-    for k in range(10)
-]
+_VARIATIONS = [_further_network(0.45, partial(designs.variation, number=k)) for k in range(10)]
 
 ROUNDS: list[list[Entry]] = [
     [
-        Entry("kernel", "kernel", 0.2, _kernel),
-        Entry("SVM", "svm", 0.4, _svm),
-        Entry("linear", "linear", 0.1, partial(_linear, labels=True)),
-        Entry("linear", "linear", 0.05, partial(_linear, labels=False)),
-        Entry("self-training", "ridge", 0.1, partial(_self_trained, rank=0)),
-        Entry("self-training", "ridge", 0.1, partial(_self_trained, rank=1)),
-        Entry("topics", "ridge", 0.05, partial(_on_topics, steps=2)),
-        Entry("topics", "ridge", 0.05, partial(_on_topics, steps=6)),
-        Entry("trees", "trees", 0.3, partial(_trees, labels=True)),
-        Entry(
-            "pilot network", "scalenet", 0.2, partial(_network, rank=0, most_epochs=_PILOT_EPOCHS)
-        ),
+        Entry("kernel", 0.2, _kernel),
+        Entry("svm", 0.4, _svm),
+        Entry("linear", 0.1, partial(_linear, labels=True)),
+        Entry("linear", 0.05, partial(_linear, labels=False)),
+        Entry("ridge", 0.1, partial(_self_trained, rank=0)),
+        Entry("ridge", 0.1, partial(_self_trained, rank=1)),
+        Entry("ridge", 0.05, partial(_on_topics, steps=2)),
+        Entry("ridge", 0.05, partial(_on_topics, steps=6)),
+        Entry("trees", 0.25, partial(_trees, labels=True)),
+        Entry("trees", 0.2, partial(_trees, labels=False)),
+        Entry("scalenet", 0.2, designs.pilot),
     ],
-    [
-        Entry("networks", "scalenet", 0.45, partial(_network, rank=0), follows_up=True),
-        _VARIATIONS[0],
-        Entry("trees without labels", "trees", 0.2, partial(_trees, labels=False), follows_up=True),
-    ],
-    [
-        Entry("networks", "scalenet", 0.3, partial(_network, rank=1), follows_up=True),
-        *_VARIATIONS[1:3],
-    ],
+    [_further_network(0.45, partial(designs.network, rank=0)), _VARIATIONS[0]],
+    [_further_network(0.3, partial(designs.network, rank=1)), *_VARIATIONS[1:3]],
     _VARIATIONS[3:6],
     _VARIATIONS[6:],
 ]
