@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from scalenet.cli.main import main
+from scalenet.cli.progress import progress_bar
 from scalenet.io.datasets import DATASETS
 
 
@@ -40,3 +41,20 @@ def test_datasets_lists_every_name_and_the_cache(capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("SCALENET_DATA", str(tmp_path))
     assert main(["datasets"]) == 0
     assert {*DATASETS, f"{tmp_path}."} <= set(capsys.readouterr().out.split())
+
+
+def test_a_piped_log_gets_a_line_of_progress_now_and_then(monkeypatch, capsys):
+    monkeypatch.setattr("scalenet.cli.progress.monotonic", iter([0, 1, 6, 7, 12]).__next__)
+    with progress_bar() as progress:
+        for done in range(4):
+            progress("Trying models", done, 4)
+    lines = ["6 s: Trying models, 1 of 4", "12 s: Trying models, 3 of 4"]
+    assert capsys.readouterr().err.splitlines() == lines
+
+
+def test_predict_imports_slow_libraries_only_when_it_comes_to_use_them():
+    script = """
+import sys, scalenet.workflows.predict
+print(sys.modules.keys() & {"scipy.stats", "scipy.optimize", "sklearn", "networkx", "polars"})
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -148,7 +148,7 @@ def test_a_balanced_loss_counts_each_class_alike():
     class Majority:
         inputs = Inputs
 
-        def predict(self, view, rows):
+        def predict_without(self, view, rows, **removed):
             return np.tile(np.float32([100, 0]), (len(rows), 1))
 
     scored = classifier.predictor.scored
@@ -156,6 +156,25 @@ def test_a_balanced_loss_counts_each_class_alike():
     for score, left in [("balanced_accuracy", 0.5), ("accuracy", 0.9)]:
         [removal] = importance.measure(scored, score, 1, Run())
         assert removal.loss == pytest.approx(classifier.scores_[score] - left)
+
+
+@pytest.mark.parametrize(
+    "removed",
+    [{"columns": [slice(None)]}, {"edges": True}, {"ids": True}, {"paths": [("A",), ("At", "A")]}],
+)
+def test_an_ensemble_that_reuses_outputs_gives_what_a_whole_prediction_does(removed):
+    graph = scalenet.generate_graph(600, n_classes=3, n_features=4, homophily=0.5)
+    stems = np.array(["shop", "bank", "club", "other"])[
+        np.maximum(np.asarray(graph.labels), np.arange(600) % 4)
+    ]
+    graph = replace(graph, ids=pd.Index([f"{stem}-{k}" for k, stem in enumerate(stems)]))
+    fit = scalenet.NodeClassifier(effort="quick", epochs=5).fit(graph).predictor.scored.last
+    assert {it.inputs().features for it in fit.model.models} == {True, False}
+    without = fit.model.predict(fit.view.without(**removed), fit.test)
+    assert not np.allclose(without, fit.model.predict(fit.view, fit.test), atol=1e-3)
+    for _ in range(2):
+        reused = fit.model.predict_without(fit.view, fit.test, **removed)
+        np.testing.assert_allclose(reused, without, atol=1e-5)
 
 
 def test_a_larger_graph_is_allowed_fewer_removals():

@@ -1,5 +1,6 @@
 import shlex
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scalenet import NodeClassifier, generate_graph
 from scalenet.cli.main import app
 from scalenet.graph import Graph, Split
 from scalenet.models import node_network
+from scalenet.models.ensemble import model as ensemble
 
 pytestmark = pytest.mark.filterwarnings("ignore:Nodes with no edges")
 
@@ -179,21 +181,15 @@ def test_ids_that_give_the_label_away_are_pointed_out_and_can_be_left_out(readin
     assert ("relies most on the ids" in scalenet.make_report(model).html()) == (not reading)
 
 
-def test_a_small_network_leads_to_the_others_only_if_it_finds_what_screening_cannot(monkeypatch):
-    monkeypatch.setattr("scalenet.models.ensemble.recipes._COSTLY", 0)
-    monkeypatch.setattr("scalenet.models.ensemble.screening.Screening.neighbours_say_nothing", True)
-
-    def best_network(graph):
-        return note(NodeClassifier(effort="quick").fit(graph), "The best single ScaleNet")
-
-    assert "--batch-size" in best_network(generated(signal=[]))
-    words = csr_array(np.eye(600, 100, dtype=np.float32))
-    assert "--batch-size" not in best_network(replace(generated(signal=[]), features=words))
-    monkeypatch.setattr("scalenet.models.ensemble.screening.Screening.noise", -1)
-    monkeypatch.setattr(
-        "scalenet.models.ensemble.recipes._EPOCHS_AND_PATIENCE", {"quick": (30, 30)}
-    )
-    assert NodeClassifier(effort="quick").fit(generated(signal=[])).epochs_ > 30
+def test_class_weights_are_tried_without_a_second_search(monkeypatch):
+    searches, powers = Mock(wraps=ensemble.search), Mock(wraps=ensemble.stack)
+    monkeypatch.setattr(ensemble, "search", searches)
+    monkeypatch.setattr(ensemble, "stack", powers)
+    graph = generated()
+    graph = replace(graph, labels=pd.Categorical(graph.features[:, 0] > 1.2))
+    assert NodeClassifier(metric="macro_f1", **QUICK).fit(graph).scores_["macro_f1"] > 0.9
+    assert searches.call_count == 1
+    assert {call.args[1] for call in powers.call_args_list} == {0, 0.5, 1}
 
 
 def test_the_best_network_is_printed_as_options_that_fit_accepts():

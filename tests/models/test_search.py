@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from generated_data import view_from
+from scipy.sparse import csr_array
 from toy_tasks import graph_for, node_tables, with_split
 
 import scalenet
 from scalenet import NodeClassifier, NodeRegressor, generate_graph
 from scalenet.graph import Split
-from scalenet.models.ensemble import recipes, screening
+from scalenet.models.ensemble import budget, costs, screening
 from scalenet.models.ensemble.families import family_of
 from scalenet.models.ensemble.network import network_of
 from scalenet.models.ensemble.search import search
@@ -35,27 +36,65 @@ def homophilous(n=600, **options):
     return generate_graph(n, 8 * n, **options)
 
 
-def test_the_second_network_smooths_where_that_helps_and_is_deep_elsewhere(monkeypatch):
-    monkeypatch.setattr("scalenet.models.ensemble.search._SHARE_THAT_EARNS_MORE", 1)
+def test_the_second_network_smooths_where_that_helps_and_is_deep_elsewhere():
+    def second(graph):
+        found = networks(candidates(graph, effort="thorough", epochs=1)[1])
+        return next(it for it in found if it["normalisation"] == "dir")
+
     alike = homophilous(noise=0, homophily=0.8)
     blur = 3 * np.random.default_rng(0).standard_normal(alike.features.shape, np.float32)
-    _, smooth = networks(candidates(replace(alike, features=alike.features + blur), epochs=2)[1])
+    smooth = second(replace(alike, features=alike.features + blur))
     assert (smooth["scales"], smooth["loops"]) == (["A|At"], "add")
-    pointing = generate_graph(600, 3000, n_classes=3, n_features=4, signal=["A"], noise=0)
-    _, deep = networks(candidates(pointing, epochs=2)[1])
+    deep = second(generate_graph(600, 3000, n_classes=3, n_features=4, signal=["A"], noise=0))
     assert (deep["scales"], deep["layers"], deep["dropout"]) == (["A"], 4, 0)
 
 
-def test_variants_are_tried_only_where_networks_earn_their_place():
+def only_networks_see():
     graph = generate_graph(900, 2700, n_classes=2, n_features=2, signal=["A"], noise=0)
     spread = graph.adjacency @ (np.abs(graph.features[:, 0]) - 0.8)  # No sum of features shows it.
-    labelled = replace(graph, labels=pd.Categorical(spread > 0))
-    trained = networks(candidates(labelled, 600, 300, epochs=100)[1])
-    assert len(trained) >= 4
-    assert max(it["layers"] for it in trained[2:]) > min(it["layers"] for it in trained[:2]) + 1
+    return replace(graph, labels=pd.Categorical(spread > 0))
+
+
+def test_more_networks_follow_the_pilot_only_if_the_ensemble_gained_from_it():
+    pilot, *others = networks(candidates(only_networks_see(), 600, 300)[1])
+    assert len(others) >= 2
+    assert min(it["epochs"] for it in others) > pilot["epochs"]
+    assert max(it["layers"] for it in others) > pilot["layers"]
     only_labels_tell = homophilous(n_features=1, noise=0, homophily=1)
     blank = replace(only_labels_tell, features=0 * only_labels_tell.features)
-    assert len(networks(candidates(blank, epochs=2)[1])) == 2
+    assert len(networks(candidates(blank)[1])) == 1
+
+
+def test_nodes_with_nearly_the_same_neighbours_share_a_label_through_the_kernel():
+    """Each of 150 groups of nodes points to its own six of only twenty targets."""
+    random, n = np.random.default_rng(0), 900
+    targets = np.array([random.choice(20, 6, replace=False) for _ in range(150)])
+    group = random.integers(150, size=n)
+    edges = np.ones(6 * n, np.float32), (np.repeat(np.arange(n), 6), targets[group].ravel())
+    graph = replace(
+        generate_graph(n, n_features=1),
+        adjacency=csr_array(edges, shape=(n, n)),
+        labels=pd.Categorical(random.integers(3, size=150)[group]),
+    )
+    found = candidates(graph, 600, 300, effort="quick", epochs=1)[1]
+    best = {family_of(it.model): it.score for it in sorted(found, key=lambda it: it.score)}
+    assert best["kernel"] > 0.95
+    assert best["ridge"] < 0.8
+
+
+def test_with_many_labels_one_svm_reads_own_and_neighbours_words():
+    """The class is whichever has the most words among a node's own and its neighbours'."""
+    random, n = np.random.default_rng(0), 4000
+    graph, words = generate_graph(n, 2 * n), random.integers(300, size=(n, 5))
+    entries = np.ones(5 * n, np.float32), (np.repeat(np.arange(n), 5), words.ravel())
+    features = csr_array(entries, shape=(n, 300))
+    own = features @ random.standard_normal((300, 4))
+    near = graph.adjacency @ (features @ random.standard_normal((300, 4)))
+    near /= np.sqrt(np.maximum(graph.adjacency.sum(axis=1), 1))[:, None]
+    graph = replace(graph, features=features, labels=pd.Categorical((own + near).argmax(axis=1)))
+    found = candidates(graph, 3000, 1000, effort="quick", epochs=1)[1]
+    best = {family_of(it.model): it.score for it in sorted(found, key=lambda it: it.score)}
+    assert best["svm"] > best["ridge"] + 0.1
 
 
 def test_with_few_labels_self_training_improves_on_the_ridge_model_that_it_starts_from():
@@ -73,29 +112,61 @@ def test_with_few_labels_self_training_improves_on_the_ridge_model_that_it_start
     assert not any(getattr(it.model, "self_trained", False) for it in many)
 
 
-def test_with_many_classes_tables_hold_no_labels_and_no_trees_are_grown():
-    found = candidates(homophilous(1500, n_classes=130), 1000, effort="quick", epochs=1)[1]
-    [linear] = [it.model for it in found if family_of(it.model) in ("linear", "trees")]
-    assert (family_of(linear), linear.label_scales) == ("linear", [])
+@pytest.mark.parametrize("n_classes", [3, 130])
+def test_the_work_stays_within_the_budget_whatever_the_classes(n_classes, monkeypatch):
+    monkeypatch.setattr(budget, "_EFFORTS", {"standard": 0.2})
+    graph = homophilous(3000, n_classes=n_classes)
+    view = view_from(graph.adjacency, graph.features, graph.labels).with_sources()
+    folds = [Fold(view.known[:2200], view.known[2200:])]
+    screened, found = search(view, folds, resolve_settings({}), Run())
+    fitted = [it.model for it in found if it not in screened.candidates]
+    total = budget.Budget(view, resolve_settings({}), Run()).total
+    assert 0 < sum(costs.cost(it, view, folds) for it in fitted) < total
+    assert ("trees" in map(family_of, fitted)) == (n_classes == 3)
 
 
-def test_a_large_graph_gets_one_quick_forest_and_one_small_network(monkeypatch):
-    monkeypatch.setattr(recipes, "_LARGE", 1000)
-    found = candidates(homophilous(noise=0), epochs=2)[1]
-    [trees] = [it for it in found if family_of(it.model) == "trees"]
-    assert max(trees.model.rounds) <= trees.model.most_rounds == 100
-    assert trees.score > 0.85
-    assert [it["batch_size"] for it in networks(found)] == [2048]
-
-
-def test_screening_takes_a_sample_of_many_labels_and_only_its_best_meet_them_all(monkeypatch):
-    monkeypatch.setattr(screening, "_ENOUGH_TO_SCREEN", 100)
+def test_on_a_tight_budget_screening_takes_a_sample_and_its_best_meet_every_label(monkeypatch):
+    monkeypatch.setattr(screening, "_LABELS_TO_SCREEN", [100])
+    monkeypatch.setattr("scalenet.models.ensemble.search._FOR_SCREENING", 0)
     screened, found = candidates(homophilous(noise=0), effort="quick", epochs=1)
     assert {len(it.held) for it in screened.candidates} == {100}
     assert {len(it.raw) for it in found} == {200}
     kept = [it for it in found if family_of(it.model) in ("ridge", "label-propagation")]
-    assert 0 < len(kept) <= 4
+    assert 0 < len(kept) < len(screened.candidates)
     assert max(it.score for it in kept) > 0.85
+
+
+class Clock:
+    """Moves only when it is read, so that a test does not depend on the machine's speed."""
+
+    def __init__(self, monkeypatch, tick):
+        self.now, self._tick = 0, tick
+        for module in ("scalenet.run", "scalenet.models.ensemble.budget"):
+            monkeypatch.setattr(f"{module}.monotonic", self)
+
+    def __call__(self):
+        self.now += self._tick
+        return self.now
+
+
+def test_without_a_time_limit_the_clock_changes_nothing(monkeypatch):
+    def probabilities(tick):
+        Clock(monkeypatch, tick)
+        return NodeClassifier(effort="quick").fit(graph := homophilous()).predict_proba(graph)
+
+    pd.testing.assert_frame_equal(probabilities(0), probabilities(1000), check_exact=True)
+
+
+def test_a_time_limit_is_kept_and_more_time_buys_a_better_model(monkeypatch):
+    def fitted(limit):
+        clock = Clock(monkeypatch, tick=0.02)
+        model = NodeClassifier(time_limit=limit).fit(only_networks_see())
+        assert 0.1 * limit < clock.now < limit + 1
+        return model
+
+    hurried, longer = fitted(0.01), fitted(12)
+    assert hurried.epochs_ == 0 < longer.epochs_
+    assert longer.scores_["accuracy"] > hurried.scores_["accuracy"] + 0.1
 
 
 @pytest.mark.parametrize("family", ["ridge", "label-propagation", "linear", "trees"])

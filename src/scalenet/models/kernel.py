@@ -16,12 +16,13 @@ from scalenet.models.ridge import at_held_rows, fold_targets
 from scalenet.ops.conjugate_gradients import solve_dual
 from scalenet.run import Run
 from scalenet.scales.chain import inverse
+from scalenet.tasks.metrics import agreement
 from scalenet.tasks.splits import Fold
-from scalenet.tasks.target import Examples, Raw
+from scalenet.tasks.target import Examples, Raw, concatenate
 from scalenet.view import Path, View
 
-MOST_LABELS = 8_000
-_SHARPNESS, _PENALTY = 2.0, 0.2
+MOST_LABELS, _MOST_LABELS_READ = 6_000, 10_000
+_SHARPNESSES, _PENALTY = (2.0, 8.0), 0.15
 _CELLS_AT_ONCE = 2**22
 
 
@@ -31,21 +32,29 @@ class NeighbourKernel(Model):
     """The kernel grows exponentially with the cosine of two rows of `scale`, so that nodes with
     nearly the same neighbours count for far more than in a linear model.
 
-    Nothing is learnt: the labels are read from the view that `predict` is given.
+    Only the sharpness is learnt: the labels are read from the view that `predict` is given.
     """
 
     scale: str = "A"
+    sharpness: float = _SHARPNESSES[0]
 
-    saved = ("scale",)
+    saved = ("scale", "sharpness")
 
     def fit(self, view: View, val: Examples, run: Run) -> Fitted:
-        return Fitted(val, self.predict(view, val.rows))
+        return Fitted(val, self.fit_folds(view, [Fold(view.known, val)]))
 
     def fit_folds(self, view: View, folds: list[Fold]) -> Raw:
+        """The sharpness is selected on the held rows of them all."""
         rows = united(*(part.rows for fold in folds for part in fold))
-        kernel = self._kernel(view, rows, rows)
-        duals = _solved(kernel, *fold_targets(view, rows, [fold.train for fold in folds]))
-        return at_held_rows(_times(kernel, duals), rows, folds)
+        targets, masks = fold_targets(view, rows, [fold.train for fold in folds])
+        cosines, raws = self._cosines(view, rows, rows), {}
+        for sharpness in _SHARPNESSES:
+            kernel = _sharpened(cosines, sharpness)
+            outputs = _times(kernel, _solved(kernel, targets, masks))
+            raws[sharpness] = at_held_rows(outputs, rows, folds)
+        if len(truth := view.target.dense(concatenate([fold.held for fold in folds]).y)):
+            self.sharpness = max(raws, key=lambda it: agreement(raws[it], truth))
+        return raws[self.sharpness]
 
     def refit(self, view: View, run: Run) -> None:
         pass
@@ -53,11 +62,17 @@ class NeighbourKernel(Model):
     def predict(self, view: View, rows: Indices) -> Raw:
         """Departures from the labels' mean."""
         shuffled = np.random.default_rng(0).permutation(len(view.known))
-        known = view.known[np.sort(shuffled[: 2 * MOST_LABELS])]
-        kernel = self._kernel(view, known.rows, known.rows)
-        duals = _solved(kernel, *fold_targets(view, known.rows, [known]))[:, 0]
-        pieces = _pieces(rows, len(known))
-        return torch.cat([self._kernel(view, it, known.rows) @ duals for it in pieces]).numpy()
+        known = view.known[np.sort(shuffled[:_MOST_LABELS_READ])]
+
+        def kernel(rows: Indices) -> Tensor:
+            return _sharpened(self._cosines(view, rows, known.rows), self.sharpness)
+
+        duals = _solved(among := kernel(known.rows), *fold_targets(view, known.rows, [known]))[:, 0]
+        raw = torch.empty(len(view.ids), view.target.width)
+        raw[known.rows] = among @ duals
+        for piece in _pieces(np.setdiff1d(rows, known.rows), len(known)):
+            raw[piece] = kernel(piece) @ duals
+        return raw.numpy()[rows]
 
     def describe(self) -> str:
         return f"the labels of nodes with nearly the same neighbours along {Path(self.scale)}"
@@ -65,7 +80,7 @@ class NeighbourKernel(Model):
     def inputs(self) -> Inputs:
         return Inputs([self.scale], labels=1, features=False)
 
-    def _kernel(self, view: View, rows: Indices, columns: Indices) -> Tensor:
+    def _cosines(self, view: View, rows: Indices, columns: Indices) -> Tensor:
         def unit_rows() -> csr_array:
             matrix = reduce(matmul, view.chain(Path(self.scale))).astype(np.float64)
             return csr_array(inverse(matrix.power(2).sum(axis=1), 0.5) @ matrix, dtype=np.float32)
@@ -73,7 +88,11 @@ class NeighbourKernel(Model):
         unit = view.once(("unit rows", self.scale), unit_rows)
         others = unit[columns].T.tocsr()
         cosines = np.vstack([(unit[it] @ others).toarray() for it in _pieces(rows, len(columns))])
-        return torch.from_numpy(cosines).mul_(_SHARPNESS).expm1_().div_(np.expm1(_SHARPNESS))
+        return torch.from_numpy(cosines)
+
+
+def _sharpened(cosines: Tensor, sharpness: float) -> Tensor:
+    return (sharpness * cosines).expm1_().div_(np.expm1(sharpness))
 
 
 def _pieces(rows: Indices, width: int) -> list[Indices]:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 MOST_STEPS = 40
 _TOLERANCE = 0.02
+_CONVERGED, _LARGEST_TURN = 1e-8, 100
 
 
 def solve_dual(
@@ -56,7 +57,7 @@ def descend(
     duals, sides = torch.zeros_like(targets), (1 - 2 * targets) * masks
     outputs = (targets.sum(0) / masks.sum()).expand_as(targets).clone()
     direction, moved, previous = (torch.zeros_like(targets) for _ in range(3))
-    size = torch.ones(targets.shape[1])
+    size, largest = torch.ones(targets.shape[1]), torch.zeros(targets.shape[1])
 
     def errors() -> Tensor:
         excess = outputs - targets
@@ -66,9 +67,11 @@ def descend(
         gradient = (wrong := errors()).add(duals, alpha=penalty)
         pushed = kernel(gradient)
         last_size, size = size, (gradient * pushed).sum(0).clamp_min_(1e-20)
-        turn = ((size - previous.mul_(pushed).sum(0)) / last_size).clamp_min_(0)
-        direction.mul_(turn).sub_(gradient)
-        moved.mul_(turn).sub_(pushed)
+        # An output that has converged stays as it is: what is left of its gradient is rounding.
+        going = size > _CONVERGED * torch.maximum(largest, size, out=largest) + 1e-20
+        turn = ((size - previous.mul_(pushed).sum(0)) / last_size).clamp_(0, _LARGEST_TURN) * going
+        direction.mul_(turn).addcmul_(gradient, going, value=-1)
+        moved.mul_(turn).addcmul_(pushed, going, value=-1)
         previous, bend = gradient, penalty * (direction * moved).sum(0).clamp_min_(0)
         # Newton's method along the line. Rows that come to err on the way call for a second step.
         for again in range(1 + hinge):

@@ -6,7 +6,7 @@ from unittest.mock import patch
 from samples import HERE, MODELS, answers
 
 from scalenet.fitting.model_file import FORMAT_VERSION
-from scalenet.models.ensemble import recipes
+from scalenet.models.ensemble import table
 from scalenet.models.ensemble.stacking import Stacking
 from scalenet.models.trees import Trees
 
@@ -25,8 +25,9 @@ def few_trees(*options, **named):
 
 
 if __name__ == "__main__":
+    table._FEWEST_FOR_AN_SVM = 0
     for name in NAMES:
         (model, make), file = MODELS[name], HERE / f"format-{FORMAT_VERSION}-{name}.safetensors"
-        with patch.object(Stacking, "fit", equal_shares), patch.object(recipes, "Trees", few_trees):
+        with patch.object(Stacking, "fit", equal_shares), patch.object(table, "Trees", few_trees):
             model.fit(make()).save(file, overwrite=True)
         answers(model, make()).to_csv(file.with_suffix(".csv"), float_format="%.6f")

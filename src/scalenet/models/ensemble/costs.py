@@ -48,7 +48,7 @@ def cost(model: Model, view: View, folds: list[Fold]) -> float:
                 for source, scale, steps in model.blocks
             )
         case NeighbourKernel():
-            work = every**2 * (10 * _PASS + 30 * max(width * len(folds), _NARROWEST) * _DENSE)
+            work = every**2 * (30 * _PASS + 50 * max(width * len(folds), _NARROWEST) * _DENSE)
         case LabelPropagation():
             work = len(folds) * _propagating(view, model.scale, width)
         case TabularModel():

@@ -22,6 +22,8 @@ from scalenet.scales.expression import parse
 from scalenet.view import BOTH_WAYS, OWN, Path
 
 _PATHS_OF_LABELS, _FEWEST_ROWS = 6, 2_000
+# With fewer labels it adds nothing to the ridge models.
+_FEWEST_FOR_AN_SVM = 2_000
 
 
 type Versions = Callable[[Findings], Iterator[Model]]
@@ -51,7 +53,7 @@ def _on_topics(found: Findings, steps: int) -> Iterator[Model]:
 
 def _svm(found: Findings) -> Iterator[Model]:
     """On each source by itself, and along the paths where it said the most."""
-    if not found.sources(WORDS, ID_TEXT):
+    if not found.sources(WORDS, ID_TEXT) or len(found.view.known) < _FEWEST_FOR_AN_SVM:
         return
     screening, sources = found.screening, found.sources(WORDS, ID_TEXT, COLUMNS, AGGREGATES)
     ranked = sorted(screening.candidates, key=lambda it: -it.signal)
