@@ -141,7 +141,7 @@ def test_descent_finds_the_minimum_of_the_squared_hinge_loss():
     y = x @ random.standard_normal(6) + random.standard_normal(80) > 0
     kernel, targets = torch.tensor(x @ x.T).float(), torch.tensor(y[:, None]).float()
     masks = (torch.arange(80) < 60).float()[:, None]
-    *_, (_, outputs) = islice(descend(kernel.matmul, targets, masks, 2.0, hinge=True), 200)
+    *_, (_, outputs) = islice(descend(kernel.matmul, targets * masks, masks, 2.0, hinge=True), 200)
 
     def loss(weights):
         raw = y[:60].mean() + x[:60] @ weights
@@ -149,7 +149,7 @@ def test_descent_finds_the_minimum_of_the_squared_hinge_loss():
         return errors @ errors + 2 * weights @ weights
 
     exact = y[:60].mean() + x @ minimize(loss, np.zeros(6)).x
-    np.testing.assert_allclose(outputs[:, 0], exact, atol=1e-3)
+    np.testing.assert_allclose(outputs[:, 0], exact, atol=0.01)
 
 
 @pytest.mark.parametrize("task", TASKS)

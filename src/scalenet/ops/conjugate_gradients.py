@@ -7,7 +7,7 @@ from torch import Tensor
 
 MOST_STEPS = 40
 _TOLERANCE = 0.02
-_CONVERGED, _LARGEST_TURN = 1e-8, 100
+_CONVERGED, _LARGEST_TURN = 1e-6, 100
 
 
 def solve_dual(
@@ -52,12 +52,13 @@ def descend(
     """Nonlinear conjugate gradients on the weights, which are kept as duals (Chapelle 2007).
 
     After each step come the duals and the outputs, changed in place, which start at the targets'
-    mean. With `hinge` the targets are 0 or 1, and an output beyond its own is no error.
+    mean. `targets` is 0 outside `masks`. With `hinge` it is 0 or 1, and overshooting is no error.
     """
     duals, sides = torch.zeros_like(targets), (1 - 2 * targets) * masks
     outputs = (targets.sum(0) / masks.sum()).expand_as(targets).clone()
     direction, moved, previous = (torch.zeros_like(targets) for _ in range(3))
     size, largest = torch.ones(targets.shape[1]), torch.zeros(targets.shape[1])
+    going = size > 0
 
     def errors() -> Tensor:
         excess = outputs - targets
@@ -68,7 +69,7 @@ def descend(
         pushed = kernel(gradient)
         last_size, size = size, (gradient * pushed).sum(0).clamp_min_(1e-20)
         # An output that has converged stays as it is: what is left of its gradient is rounding.
-        going = size > _CONVERGED * torch.maximum(largest, size, out=largest) + 1e-20
+        going &= size > _CONVERGED * torch.maximum(largest, size, out=largest) + 1e-20
         turn = ((size - previous.mul_(pushed).sum(0)) / last_size).clamp_(0, _LARGEST_TURN) * going
         direction.mul_(turn).addcmul_(gradient, going, value=-1)
         moved.mul_(turn).addcmul_(pushed, going, value=-1)
