@@ -96,18 +96,15 @@ def _tables(found: Findings, *, labels: bool, coarse: bool = False) -> Iterator[
     scales = [word for word in every_scale if word in ("A", "At")] + screening.second_scales
     scales = list(every_scale) if view.target.task == "regression" else scales
     scales += found.paths
-    label_scales = []
-    words = [WORDS] * bool(len(view.sources.common_words))
+    by_kind = screening.best_paths(_PATHS_OF_LABELS, labels=True)
+    label_scales = [*every_scale, SPREAD, *by_kind] if every_scale and labels else []
+    everything = sources + [WORDS] * bool(len(view.sources.common_words))
     if labels:
-        sources += words
-        by_kind = screening.best_paths(_PATHS_OF_LABELS, labels=True)
-        label_scales = [*every_scale, SPREAD, *by_kind] if every_scale else []
-    elif own and screening.own_features_lead and scales:
+        sources = everything
+    elif own and screening.own_features_lead:
         sources, scales = own, []
-    elif not (every_scale or words or coarse):
-        return  # It would be the same table again.
-    if not sources:
-        return
+    if not sources or (sources == everything and not (labels or every_scale or coarse)):
+        return  # There is no table, or it would be the same one again.
     inputs = {"sources": sources, "scales": scales, "seed": found.settings.seed}
     yield inputs | {"label_scales": label_scales}
     rows, fewest = len(view.known), min(len(view.known), _FEWEST_ROWS)
