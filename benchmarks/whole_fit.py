@@ -70,7 +70,7 @@ def data_of(case, folder):
 
 def timed(source, *arguments):
     """Seconds, and peak gigabytes on Linux."""
-    script = "import sys; from scalenet.cli.main import main; sys.exit(main())"
+    script = "from scalenet.cli import main as cli; exit(getattr(cli, 'program', cli.main)())"
     words, start = [sys.executable, "-c", script, *arguments, "--overwrite"], perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen(words, env=os.environ | {"PYTHONPATH": str(source)}, **quiet)

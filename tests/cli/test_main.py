@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -58,3 +59,18 @@ import sys, scalenet.workflows.predict
 print(sys.modules.keys() & {"scipy.stats", "scipy.optimize", "sklearn", "networkx", "polars"})
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(("line", "status", "says"), [("datasets", 0, "telegram"), ("fot", 2, "")])
+def test_the_program_leaves_with_its_status_after_its_output_and_exit_handlers(line, status, says):
+    script = """
+import atexit
+from scalenet.cli import main as cli
+main = cli.main
+cli.main = lambda: (atexit.register(print, "cleaned up"), main())[1]
+cli.program()
+"""
+    words, buffered = [sys.executable, "-c", script, line], os.environ | {"PYTHONUNBUFFERED": ""}
+    run = subprocess.run(words, capture_output=True, text=True, env=buffered, check=False)
+    assert (run.returncode, run.stdout.splitlines()[-1]) == (status, "cleaned up")
+    assert says in run.stdout

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
@@ -40,17 +41,30 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. A mistake in its input is one line on standard error, and status 2."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every stream can hold every label.
-    if arguments is None:
-        # Imports make a million objects that stay. Looking for garbage among them, as they are made
-        # and again at exit, would take a fifth of a short command.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)
     try:
         app(sys.argv[1:] if arguments is None else arguments)
     except (CycloptsError, InputError, OSError) as error:
         print_line(plain_console(stderr=True), f"Error: {_explain(error)}")
         return _MISTAKE
     return 0
+
+
+def program() -> None:
+    """`main` in a process of its own.
+
+    Imports make a million objects that stay. To look for garbage among them as they are made, and
+    to take them apart at the end, would be a quarter of a short command's time.
+    """
+
+    def leave() -> None:
+        if status == 0:
+            sys.stdout.flush()
+            os._exit(0)
+
+    status = None
+    atexit.register(leave)  # The first, and so the last to run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    sys.exit(status := main())
 
 
 def _explain(error: Exception) -> str:

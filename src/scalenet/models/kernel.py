@@ -13,6 +13,7 @@ from torch import Tensor
 from scalenet.graph import Indices, united
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.models.ridge import at_held_rows, fold_targets
+from scalenet.ops.buffers import product
 from scalenet.ops.conjugate_gradients import solve_dual
 from scalenet.run import Run
 from scalenet.scales.chain import inverse
@@ -100,7 +101,7 @@ def _pieces(rows: Indices, width: int) -> list[Indices]:
 
 
 def _times(kernel: Tensor, duals: Tensor) -> Tensor:
-    return (kernel @ duals.flatten(1)).view(duals.shape)
+    return product(kernel.T, duals.flatten(1)).view(duals.shape)  # It is symmetric.
 
 
 def _solved(kernel: Tensor, targets: Tensor, masks: Tensor) -> Tensor:

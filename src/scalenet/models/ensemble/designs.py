@@ -72,7 +72,7 @@ def _designs(found: Findings) -> list[BaseNetwork]:
     structure_tells = screening.signal(STRUCTURE) > max(screening.noise, 0.6 * screening.strongest)
     sources = features + [STRUCTURE] * (structure_tells or not features)
     general: dict[str, Any] = {"scales": scales, "layers": 2, "normalisation": "row"}
-    if sources != [WORDS]:
+    if features != [WORDS]:
         general |= {"layers": 4, "hidden": 32, "dropout": 0.1, "comb2": "cat", "batch_norm": True}
     if view.target.task == "regression":
         general |= {"learning_rate": 0.01, "plateau": 80}
