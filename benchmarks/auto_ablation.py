@@ -46,7 +46,7 @@ def part_of(model):
 
 
 def fresh_split(graph, seed):
-    """The training labels of each class are as many as in the first stored split, or 60%."""
+    """With as many training labels of each class as the first usual split has."""
     rows = np.random.default_rng(1000 + seed).permutation(graph.labelled())
     usual = (
         graph.splits[0] if graph.splits else Conditions.of(graph, EvaluationSettings(), 0).split()

@@ -35,7 +35,7 @@ CASES = {
     "patents": (3 * MILLION, 14 * MILLION, 256, {}),
 }
 FIXED = {
-    "1 layer": {"layers": 1},
+    "1 layer": {"layers": 1, "normalisation": "dir"},
     "1 layer of means": {"layers": 1, "normalisation": "row"},
     "2 layers of means": {"normalisation": "row"},
     "2 layers of means, unit states": {"normalisation": "row", "l2": True},

@@ -43,7 +43,8 @@ def test_an_estimator_takes_every_option_of_its_models(kind):
 )
 def test_the_others_show_their_defaults_and_name_a_misspelt_option(function, group, names):
     shown = {k: it for k, it in keywords(function).items() if k not in ("generator", "initialise")}
-    assert shown == {name: group.model_fields[name].default for name in names}
+    own = MODELS["scalenet"].defaults
+    assert shown == {name: own.get(name, group.model_fields[name].default) for name in names}
     with pytest.raises(scalenet.InputError, match=f"Did you mean '{max(names)}'"):
         function(1, **{max(names) + "x": 1})
 

@@ -28,7 +28,8 @@ class MatrixSettings(Options):
     generated_loops: Literal["keep", "remove"] = "keep"
     """The diagonal of a product, such as the walk i -> j <- i in AAt."""
     normalisation: Literal["dir", "sym", "row", "none"] = "dir"
-    """Scaling of each matrix by its row sums R and column sums C; `dir` is R^-1/2 M C^-1/2."""
+    """Scaling of each matrix by its row sums R and column sums C: `dir` is R^-1/2 M C^-1/2,
+    and `row`, the default of `scalenet`, is R^-1 M."""
 
 
 class LayerSettings(MatrixSettings):
