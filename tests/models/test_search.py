@@ -10,13 +10,13 @@ from scipy.sparse import csr_array
 from toy_tasks import graph_for, node_tables, with_split
 
 import scalenet
-from scalenet import NodeClassifier, NodeRegressor, generate_graph
+from scalenet import InputError, NodeClassifier, NodeRegressor, generate_graph
 from scalenet.graph import Split
 from scalenet.models.ensemble import budget, costs, screening
 from scalenet.models.ensemble.families import family_of
 from scalenet.models.ensemble.network import network_of
 from scalenet.models.ensemble.search import search
-from scalenet.run import Run
+from scalenet.run import Run, by_default
 from scalenet.settings.models import resolve_settings
 from scalenet.tasks.splits import Fold
 
@@ -167,6 +167,11 @@ def test_a_time_limit_is_kept_and_more_time_buys_a_better_model(monkeypatch):
     hurried, longer = fitted(0.01), fitted(12)
     assert hurried.epochs_ == 0 < longer.epochs_
     assert longer.scores_["accuracy"] > hurried.scores_["accuracy"] + 0.1
+
+
+def test_ranks_cannot_share_a_time_limit():
+    with by_default(process_group=object()), pytest.raises(InputError, match="time limit"):
+        NodeClassifier(time_limit=5).fit(homophilous())
 
 
 @pytest.mark.parametrize("family", ["ridge", "label-propagation", "linear", "trees"])

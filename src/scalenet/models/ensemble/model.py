@@ -7,6 +7,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
+from scalenet.errors import InputError
 from scalenet.features.neighbourhoods import nearness
 from scalenet.features.sources import Sources
 from scalenet.graph import Indices
@@ -57,6 +58,11 @@ class Ensemble(Model):
 
     def fit(self, view: View, val: Examples, run: Run) -> Fitted:
         settings, pooled = self.settings, self.settings.learn_from_val
+        if settings.time_limit and run.process_group is not None:
+            raise InputError(
+                "Ranks must take the same steps, so a time limit, which each would keep by its own "
+                "clock, is not for data_parallel. Use effort instead."
+            )
         view = view.with_sources(topics=tables_read_topics(view, settings) or has_few_labels(view))
         assert view.sources is not None
         folds = plan_folds(
