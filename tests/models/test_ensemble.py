@@ -13,6 +13,8 @@ from scalenet.cli.main import app
 from scalenet.graph import Graph, Split
 from scalenet.models import node_network
 from scalenet.models.ensemble import model as ensemble
+from scalenet.models.ensemble.stacking import Stacking
+from scalenet.tasks.classes import Classes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Nodes with no edges")
 
@@ -213,3 +215,11 @@ def test_short_of_memory_it_says_that_networks_trained_in_mini_batches(monkeypat
     graph = scalenet.generate_graph(400, n_features=8)
     notes = scalenet.NodeClassifier(effort="quick", epochs=2).fit(graph).notes_
     assert sum("so it trained in mini-batches" in note for note in notes) == 1
+
+
+def test_stacking_on_a_sample_sees_every_class_where_labels_take_turns():
+    y = np.arange(6_000) % 100
+    target = Classes.of(pd.Categorical(y)).counted_on(y)
+    raw = 3 * target.dense(y) + np.random.default_rng(0).standard_normal((len(y), 100), np.float32)
+    right = Stacking.fit([raw], y, target, [True], 0).outputs([raw]).argmax(axis=1) == y
+    assert right[1::2].mean() == pytest.approx(right[::2].mean(), abs=0.1)

@@ -37,8 +37,10 @@ class Stacking:
         cls, raws: Sequence[Raw], y: Array, target: Target, allowed: Sequence[bool], power: float
     ) -> Self:
         """`power` is that of the class weights. Models with too small a share get none."""
-        every = -(-len(y) // max(_MOST_CELLS // target.width, _FEWEST_ROWS))
-        stacked, y = np.stack([raw[::every] for raw in raws]), y[::every]
+        # At random: every other row of labels that take turns would leave out half the classes.
+        most = max(_MOST_CELLS // target.width, _FEWEST_ROWS)
+        some = np.sort(np.random.default_rng(0).permutation(len(y))[:most])
+        stacked, y = np.stack([raw[some] for raw in raws]), y[some]
         if target.exclusive:
             stacked -= stacked.mean(axis=2, keepdims=True)
         means = stacked.mean(axis=1, keepdims=True)
