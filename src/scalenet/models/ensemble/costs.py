@@ -49,6 +49,7 @@ def cost(model: Model, view: View, folds: list[Fold]) -> float:
             )
         case NeighbourKernel():
             work = every**2 * (30 * _PASS + 50 * max(width * len(folds), _NARROWEST) * _DENSE)
+            work += 9 * len(view.ids) * every * _PASS
         case LabelPropagation():
             work = len(folds) * _propagating(view, model.scale, width)
         case TabularModel():

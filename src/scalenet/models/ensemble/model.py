@@ -97,7 +97,7 @@ class Ensemble(Model):
             raws = [it.raw for it in candidates]
             notes = explain(screening, candidates, near)
             if pooled and len(val):
-                notes.append("Once selected, it learnt from the validation labels too.")
+                notes.append("Once selected, it was given the validation labels too.")
             notes += dict.fromkeys(note for it in networks for note in it.notes)
             leading = model._leading_network() or next(iter(networks), None)
             return model, Fitted(
