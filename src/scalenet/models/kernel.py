@@ -73,7 +73,7 @@ class NeighbourKernel(Model):
         raw[known.rows] = among @ duals
         for piece in _pieces(np.setdiff1d(rows, known.rows), len(known)):
             raw[piece] = kernel(piece) @ duals
-        return raw.numpy()[rows]
+        return np.asarray(raw.numpy()[rows])
 
     def describe(self) -> str:
         return f"the labels of nodes with nearly the same neighbours along {Path(self.scale)}"
