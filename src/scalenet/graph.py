@@ -40,6 +40,11 @@ def without(positions: Indices, *dropped: Indices) -> Indices:
     return positions[~np.isin(positions, np.concatenate(dropped))]
 
 
+def some_of(count: int, most: int, seed: int = 0) -> Indices:
+    """Up to `most` of so many positions, drawn at random, in order."""
+    return np.sort(np.random.default_rng(seed).permutation(count)[:most])
+
+
 def rows_of(table: pd.DataFrame, rows: Indices) -> pd.DataFrame:
     """Numbered afresh. The position -1 gives gaps."""
     return table.reset_index(drop=True).reindex(rows).reset_index(drop=True)

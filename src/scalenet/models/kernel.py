@@ -10,7 +10,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from scalenet.graph import Indices, united
+from scalenet.graph import Indices, some_of, united
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.models.ridge import at_held_rows, fold_targets
 from scalenet.ops.buffers import product
@@ -62,8 +62,7 @@ class NeighbourKernel(Model):
 
     def predict(self, view: View, rows: Indices) -> Raw:
         """Departures from the labels' mean."""
-        shuffled = np.random.default_rng(0).permutation(len(view.known))
-        known = view.known[np.sort(shuffled[:_MOST_LABELS_READ])]
+        known = view.known[some_of(len(view.known), _MOST_LABELS_READ)]
 
         def kernel(rows: Indices) -> Tensor:
             return _sharpened(self._cosines(view, rows, known.rows), self.sharpness)

@@ -71,11 +71,9 @@ class TabularModel(Model):
             self._train(view, None, run, warm=True)
 
     def n_columns(self, view: View) -> int:
-        assert view.sources is not None
         count = len(self.label_scales) * view.target.width
         for name, scale in self._blocks():
-            whole = scale is None and view.source(name).shape[1]
-            count += whole or _own_columns(view, name).shape[1]
+            count += (view.source(name) if scale is None else _own_columns(view, name)).shape[1]
         return count
 
     def inputs(self) -> Inputs:

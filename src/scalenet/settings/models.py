@@ -51,7 +51,7 @@ class Settings(
         return model_entry(self.model)
 
     def in_force(self) -> set[str]:
-        """The options that bear on this model. `auto` has its own recipes for those of training."""
+        """The options that bear on this model. `auto` chooses those of training itself."""
         own = TRAINING - self.model_fields_set - {"seed", "metric", "device"}
         return {"model", "preset", *self.entry.accepted} - (own if self.model == "auto" else set())
 

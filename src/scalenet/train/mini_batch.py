@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from scalenet.errors import InputError
-from scalenet.graph import Indices
+from scalenet.graph import Indices, some_of
 from scalenet.nn.aggregate import LinearAggregate
 from scalenet.nn.network import Network
 from scalenet.ops.sampling import Sampler
@@ -52,7 +52,7 @@ class MiniBatch:
         self._network, self._batch_size, self._ranks = network, batch_size, ranks
         self._like = weight = next(network.parameters()).detach()
         self._width = view.target.width
-        some = np.sort(np.random.default_rng(0).permutation(len(val))[:_MOST_NODES_VALIDATED])
+        some = some_of(len(val), _MOST_NODES_VALIDATED)
         self._train = Objective(view.target, view.known, settings, weight)
         self._val = Objective(view.target, val[some], settings, weight)
         linear = any(isinstance(part, LinearAggregate) for part in network.layers[0].modules())

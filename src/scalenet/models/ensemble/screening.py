@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from scalenet.features.sources import AGGREGATES, COLUMNS, ID_TEXT, IDS, STRUCTURE, WORDS
+from scalenet.graph import some_of
 from scalenet.models.base import Model
 from scalenet.models.ensemble.costs import cost
 from scalenet.models.ensemble.paths import search_paths
@@ -72,10 +73,10 @@ def stack(
 def _sampled(folds: list[Fold], target: Target, seed: int, most: int) -> list[Fold]:
     if all(len(part) <= most for fold in folds for part in fold):
         return folds
-    (train, held), shuffle = folds[0], np.random.default_rng(seed).permutation
+    train, held = folds[0]
     # Scores need the true mix of classes, and so with a rare class all the more labels.
     scored = most if target.telling_metric == target.default_metric else _LABELS_TO_SCREEN[0]
-    return [Fold(sample(train, target, most, seed), held[np.sort(shuffle(len(held))[:scored])])]
+    return [Fold(sample(train, target, most, seed), held[some_of(len(held), scored, seed)])]
 
 
 def _ever_quicker(

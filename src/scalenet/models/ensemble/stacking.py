@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from scalenet.graph import some_of
 from scalenet.models.lbfgs import lbfgs
 from scalenet.tasks.classes import Classes
 from scalenet.tasks.metrics import Array
@@ -38,8 +39,7 @@ class Stacking:
     ) -> Self:
         """`power` is that of the class weights. Models with too small a share get none."""
         # At random: every other row of labels that take turns would leave out half the classes.
-        most = max(_MOST_CELLS // target.width, _FEWEST_ROWS)
-        some = np.sort(np.random.default_rng(0).permutation(len(y))[:most])
+        some = some_of(len(y), max(_MOST_CELLS // target.width, _FEWEST_ROWS))
         stacked, y = np.stack([raw[some] for raw in raws]), y[some]
         if target.exclusive:
             stacked -= stacked.mean(axis=2, keepdims=True)
