@@ -22,7 +22,7 @@ from scalenet.view import View
 
 # Shares of the budget: for screening, and for fitting its best in full if it had to be quick.
 _FOR_SCREENING, _FOR_ITS_BEST = 0.15, 0.15
-# A gain takes this share off the held-out loss, and also as much as so many labels add to it.
+# A gain in the held-out loss is this share of a constant's loss, and the loss of so many labels.
 _LEAST_GAIN, _BY_CHANCE = 0.005, 12
 
 
@@ -36,7 +36,7 @@ def search(
 class _Search:
     def __init__(self, view: View, folds: list[Fold], settings: Settings, run: Run) -> None:
         self._view, self._folds, self._settings, self._run = view, folds, settings, run
-        self._budget, self._loss = Budget(view, settings, run), np.inf
+        self._budget, self._loss, self._constant_loss = Budget(view, settings, run), np.inf, 0.0
 
     def run(self) -> tuple[Screening, list[Candidate]]:
         view, settings, budget = self._view, self._settings, self._budget
@@ -44,6 +44,7 @@ class _Search:
         screening = Screening.of(view, self._folds, settings.seed, self._run, allowance)
         budget.spend(min(screening.work, allowance))
         found = [it for it in screening.candidates if self._wants(family_of(it.model))]
+        self._constant_loss = stack(screening.candidates[:1], only=lambda _: False).loss
         if found and screening.quick:
             found = self._try(self._best_of(found))
         shares = dict[Candidate, float]()
@@ -65,8 +66,9 @@ class _Search:
         return self._settings.model in ("auto", family)
 
     def _has_gained_on(self, loss: float) -> bool:
-        least = _LEAST_GAIN + _BY_CHANCE / max(1, sum(len(it.held) for it in self._folds))
-        return self._budget.effort == "thorough" or self._loss < (1 - min(least, 0.5)) * loss
+        by_chance = min(_BY_CHANCE / max(1, sum(len(it.held) for it in self._folds)), 0.5)
+        least = _LEAST_GAIN * self._constant_loss
+        return self._budget.effort == "thorough" or self._loss < (1 - by_chance) * loss - least
 
     def _cost(self, model: Model) -> float:
         return cost(model, self._view, self._folds)
