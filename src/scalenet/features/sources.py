@@ -13,7 +13,7 @@ from scalenet.features.structure import structural_features
 from scalenet.graph import Features, Indices
 from scalenet.scales.chain import identity
 
-COLUMNS, WORDS, TOPICS = "columns", "words", "topics"
+COLUMNS, WORDS, TOPICS, WORD_COUNT = "columns", "words", "topics", "the number of words"
 AGGREGATES, BRIEF = "aggregates of edges", "the main aggregates of edges"
 STRUCTURE, IDS, ID_TEXT = "structure", "ids", "id text"
 
@@ -97,6 +97,8 @@ class Sources:
             return csr_array(features[:, ~self.dense]) * self.word_scale
         if name == TOPICS:
             return np.asarray(csr_array(features[:, ~self.dense]) @ self.topics)
+        if name == WORD_COUNT:
+            return np.log1p((features != 0) @ (~self.dense[:, None]).astype(np.float32))
         if name == STRUCTURE:
             return self.standardised(structural_features(adjacency))
         return identity(len(ids)) if name == IDS else _ngrams(ids)

@@ -8,7 +8,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from scalenet.features.sources import AGGREGATES, COLUMNS, ID_TEXT, IDS, STRUCTURE, TOPICS, WORDS
+from scalenet.features.sources import (
+    AGGREGATES,
+    COLUMNS,
+    ID_TEXT,
+    IDS,
+    STRUCTURE,
+    TOPICS,
+    WORD_COUNT,
+    WORDS,
+)
 from scalenet.models.base import Model
 from scalenet.models.ensemble import designs
 from scalenet.models.ensemble.findings import Findings, has_few_labels, tables_read_topics
@@ -90,9 +99,8 @@ def _tables(found: Findings, *, labels: bool, coarse: bool = False) -> Iterator[
     view, screening = found.view, found.screening
     assert view.sources is not None
     own, every_scale = found.sources(COLUMNS, AGGREGATES), view.distinct_scales
-    sources = (
-        own + found.sources(STRUCTURE) + found.topics * tables_read_topics(view, found.settings)
-    )
+    sources = own + found.sources(STRUCTURE) + [WORD_COUNT] * bool(found.sources(WORDS))
+    sources += found.topics * tables_read_topics(view, found.settings)
     scales = [word for word in every_scale if word in ("A", "At")] + screening.second_scales
     scales = list(every_scale) if view.target.task == "regression" else scales
     scales += found.paths
@@ -123,8 +131,8 @@ def _trees(found: Findings, *, labels: bool) -> Iterator[Model]:
     slow = coarse or found.view.target.task == "regression"
     paces = [(600, 0.05)] * slow + [(200, 0.12), (100, 0.25), (50, 0.35)]
     for k, inputs in enumerate(_tables(found, labels=labels, coarse=coarse)):
-        if not labels and inputs["sources"] == [STRUCTURE] and found.sources(WORDS):
-            return  # Degrees alone are too little, where there are words.
+        if not labels and inputs["sources"] == [STRUCTURE, WORD_COUNT]:
+            return  # Counts alone are too little, where there are words.
         for rounds, rate in paces[-2:] if k else paces:
             yield Trees(**inputs, most_rounds=rounds, learning_rate=rate, coarse=coarse)
 
