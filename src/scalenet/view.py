@@ -104,7 +104,8 @@ class View:
         return self._sharing(memo, sources=sources)
 
     def forget(self) -> None:
-        """Free what has been derived."""
+        """Free what has been derived, also for the views that share it."""
+        self._memo.get("sources", (None, {}))[1].clear()
         self._memo.clear()
 
     def _sharing(self, memo: dict[Any, Any], **changes: Any) -> View:

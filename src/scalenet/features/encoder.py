@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import batched, groupby
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array, csr_array, hstack
+from scipy.sparse import csr_array, hstack
 
 from scalenet.as_of import AsOf
 from scalenet.errors import InputError, listed
@@ -118,8 +119,7 @@ class FeatureEncoder:
         columns, features = with_places(graph.columns, self.codes), graph.features
         self._check(graph, columns)
         if self.codes or self.structure or self.types or not self.matrix_width:
-            blocks = [csc_array((graph.n_nodes, 0)), *_as_sparse(self._blocks(data, columns))]
-            features = compact(hstack(blocks, format="csc", dtype=np.float32))
+            features = _joined(self._blocks(data, columns), graph.n_nodes)
         assert features is not None
         return Own(features, self._narrow_features())
 
@@ -259,20 +259,16 @@ def largest_size(features: Features) -> float:
     return max(float(values.max(initial=0)), -float(values.min(initial=0)))
 
 
-def _as_sparse(blocks: Iterator[Any]) -> Iterator[csc_array]:
-    """Dense blocks are converted a batch at a time: one by one is slow, all at once is large."""
-    batch: list[np.ndarray] = []
-    for block in blocks:
-        dense = isinstance(block, np.ndarray)
-        if dense:
-            batch.append(block)
-        if batch and (not dense or len(batch) * len(block) >= _DENSE_CELLS):
-            yield csc_array(np.hstack(batch, dtype=np.float32))
-            batch = []
-        if not dense:
-            yield csc_array(block, dtype=np.float32)
-    if batch:
-        yield csc_array(np.hstack(batch, dtype=np.float32))
+def _joined(blocks: Iterator[Any], n_rows: int) -> Features:
+    """Dense blocks are compacted a batch at a time: one by one is slow, all at once is large."""
+    parts: list[Any] = []
+    for dense, run in groupby(blocks, lambda it: isinstance(it, np.ndarray)):
+        for batch in batched(run, 1 + _DENSE_CELLS // max(n_rows, 1), strict=False):
+            parts += [compact(np.hstack(batch, dtype=np.float32))] if dense else batch
+    if parts and all(isinstance(it, np.ndarray) for it in parts):
+        return np.hstack(parts)
+    parts = [csr_array((n_rows, 0)), *map(csr_array, parts)]
+    return compact(hstack(parts, format="csr", dtype=np.float32))
 
 
 def _grouped(descriptions: dict[str, str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import clevercsv
@@ -131,12 +132,16 @@ def _parse(
         return "skip"
 
     names = [str(place) for place in range(width)]
-    # On one thread, Arrow knows the numbers of the rows that it sets aside.
-    reading = arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES)
+    reading = arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES)
     parsing = arrow_csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
-    parsing.delimiter, parsing.quote_char, parsing.invalid_row_handler = delimiter, quote, set_aside
+    parsing.delimiter, parsing.quote_char = delimiter, quote
     types = dict.fromkeys(names, pa.large_string())
     as_text = arrow_csv.ConvertOptions(column_types=types, check_utf8=False)
+    if len(data) > _BLOCK_BYTES:
+        with suppress(pa.ArrowInvalid):
+            return arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, as_text), ragged
+    # Only on one thread does Arrow know the numbers of the rows that it sets aside.
+    reading.use_threads, parsing.invalid_row_handler = False, set_aside
     try:
         return arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, as_text), ragged
     except pa.ArrowInvalid:

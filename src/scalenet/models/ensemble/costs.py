@@ -26,6 +26,7 @@ _DENSE, _SPARSE, _PASS = 0.06, 0.35, 1.0
 # A sparse product with fewer columns is no quicker.
 _NARROWEST = 16
 _CALL = 20_000
+_CACHE_MISS, _NODES_PAST_THE_CACHE = 2, 1_000_000
 # In boosting: a cell put in a histogram, or at first in a bin; a row's gradient; a column's splits.
 _HISTOGRAM, _BINNING, _GRADIENT, _SPLITS = 3.0, 100, 60, 12_000
 _DESCENT = 25  # Of a row through a tree.
@@ -60,13 +61,16 @@ def cost(model: Model, view: View, folds: list[Fold]) -> float:
 
 
 def _reach(view: View, path: Path, rows: float) -> tuple[float, float]:
-    """The entries that a path passes from so many rows, and the rows at which it ends."""
+    """The entries that a path passes from so many rows, and the rows at which it ends.
+
+    An entry counts for more where its row is likely to lie outside the processor's cache.
+    """
     edges = view.adjacency.nnz * (1 + (path.scale == BOTH_WAYS and "At" in view.distinct_scales))
     nodes, entries = len(view.ids), 0.0
     for _ in range(len(parse(path.scale).first) * path.steps):
         passed = (edges + nodes) * rows / nodes
         entries, rows = entries + passed, min(nodes, passed)
-    return entries, rows
+    return entries * (1 + _CACHE_MISS * min(1, nodes / _NODES_PAST_THE_CACHE)), rows
 
 
 def _solving(view: View, source: str, path: Path, rows: int, steps: int, width: int) -> float:
