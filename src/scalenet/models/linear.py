@@ -10,7 +10,7 @@ import torch
 
 from scalenet.features.sources import AGGREGATES
 from scalenet.models.lbfgs import lbfgs
-from scalenet.models.tabular import TabularModel, Tuning, floored
+from scalenet.models.tabular import TabularModel, Tuning, floored, standardising
 from scalenet.run import Run
 from scalenet.tasks.metrics import Array
 from scalenet.tasks.target import Raw, Target
@@ -64,7 +64,7 @@ def _minima(
     table: Table, y: Array, target: Target, penalties: Sequence[float], start: Table | None = None
 ) -> Iterator[Table]:
     """By L-BFGS, for each penalty on the standardised columns' weights."""
-    centre, spread = table.mean(axis=0), np.maximum(table.std(axis=0), 0.1)
+    centre, spread = standardising(table)
     constant = np.full(len(table), _INTERCEPT, np.float32)
     design, truth = np.column_stack([table, constant]), target.truth(y)
     design[:, :-1] -= centre

@@ -4,6 +4,7 @@ import sys
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from scalenet.features.sources import AGGREGATES, BRIEF, STRUCTURE, WORDS
-from scalenet.graph import Indices
+from scalenet.graph import Indices, some_of
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.models.label_propagation import label_means, path_of
 from scalenet.run import Run
@@ -94,11 +95,16 @@ class TabularModel(Model):
             yield from ((name, scale) for scale in self.scales if name != STRUCTURE)
 
     def _table(self, view: View, rows: Indices) -> Table:
-        blocks = [
+        """Filled block by block, so that memory never holds it twice."""
+        gathered = (
             (view.source(name) if scale is None else _gathered(view, name, scale))[rows]
             for name, scale in self._blocks()
-        ]
-        return np.hstack(blocks + [label_means(view, scale, rows) for scale in self.label_scales])
+        )
+        table, end = np.empty((len(rows), self.n_columns(view)), np.float32), 0
+        for block in chain(gathered, (label_means(view, it, rows) for it in self.label_scales)):
+            start, end = end, end + block.shape[1]
+            table[:, start:end] = block
+        return table
 
 
 def floored(raw: Raw, target: Target) -> Raw:
@@ -106,6 +112,12 @@ def floored(raw: Raw, target: Target) -> Raw:
     if not target.exclusive:
         return raw
     return np.asarray(np.log(softmax(raw, axis=1) + 0.05 / raw.shape[1]), np.float32)
+
+
+def standardising(table: Table) -> Table:
+    """Each column's centre and spread, by a sample of rows. A near constant is not magnified."""
+    some = table[some_of(len(table), _ROWS_AT_ONCE)]
+    return np.stack([some.mean(axis=0), np.maximum(some.std(axis=0), 0.1)])
 
 
 def _own_columns(view: View, source: str) -> Table:

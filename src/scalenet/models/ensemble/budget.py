@@ -10,7 +10,7 @@ from scalenet.view import View
 
 # The work for a graph of this size, counted as its edges and ten for each node.
 _WORK, _SIZE = 28.0, 180_000
-_GROWTH, _LEAST_WORK = 0.4, 20.0
+_GROWTH, _LEAST_WORK = 0.3, 20.0
 _EFFORTS = {"quick": 0.4, "standard": 1, "thorough": 10}
 
 

@@ -3,6 +3,8 @@
 The unit is about a second of one core. The prices below are in nanoseconds.
 """
 
+from itertools import pairwise
+
 from scipy.sparse import issparse
 
 from scalenet.models.base import Model
@@ -11,6 +13,7 @@ from scalenet.models.ensemble.network import BaseNetwork
 from scalenet.models.kernel import NeighbourKernel
 from scalenet.models.label_propagation import SPREAD, SPREAD_STEPS, LabelPropagation, path_of
 from scalenet.models.linear import Linear
+from scalenet.models.perceptron import HIDDEN, Perceptron
 from scalenet.models.residuals import base_of
 from scalenet.models.ridge import Ridge
 from scalenet.models.svm import SVM
@@ -100,6 +103,9 @@ def _tabular(view: View, model: TabularModel, rows: int, held: int) -> float:
     if isinstance(model, Linear):
         products = 2 * rows * columns * max(outputs, _NARROWEST) * _DENSE
         return table + _LINEAR_STEPS * (products + 10 * (rows * width * _PASS + _CALL))
+    if isinstance(model, Perceptron):
+        weights = sum(a * b for a, b in pairwise((columns, *HIDDEN, width)))
+        return table + weights * (3 * model.passes * rows + nodes) * _DENSE
     assert isinstance(model, Trees)
     read = columns * model.column_share(columns)
     depth = 1 if rows < MANY_ROWS else 2

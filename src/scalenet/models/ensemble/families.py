@@ -5,6 +5,7 @@ from scalenet.models.ensemble.network import BaseNetwork
 from scalenet.models.kernel import NeighbourKernel
 from scalenet.models.label_propagation import LabelPropagation
 from scalenet.models.linear import Linear
+from scalenet.models.perceptron import Perceptron
 from scalenet.models.residuals import Residuals, base_of
 from scalenet.models.ridge import Ridge
 from scalenet.models.svm import SVM
@@ -14,6 +15,7 @@ from scalenet.state import State
 FAMILIES: dict[str, tuple[type[Model], str]] = {
     "scalenet": (BaseNetwork, "ScaleNets"),
     "trees": (Trees, "boosted trees"),
+    "perceptron": (Perceptron, "a perceptron"),
     "linear": (Linear, "linear models"),
     "svm": (SVM, "a linear SVM"),
     "kernel": (NeighbourKernel, "a kernel on neighbours"),

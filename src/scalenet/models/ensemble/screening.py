@@ -28,6 +28,8 @@ from scalenet.view import BOTH_WAYS, OWN, Path, View
 _SMOOTHING_STEPS = (1, 2, 4)
 # A direction is dropped if it carries less than this share of what the other does.
 _WEAK_DIRECTION = 0.5
+# Known labels along a scale are weak if they say less than this share of what anything does.
+_WEAK_LABELS = 0.2
 _ENOUGH_WORK = 20.0
 _LABELS_TO_SCREEN, _QUICK_STEPS = (20_000, 10_000, 5_000, 2_500), 8
 _MOST_PATHS_WITH_RIDGE = 6
@@ -150,14 +152,15 @@ class Screening:
         found = try_models(view, models, some, run)
         return cls(found, some, view.distinct_scales, typed, models is not every, work)
 
-    def best_labels(self, scales: list[str], count: int) -> list[str]:
-        """Those of `scales` along which known labels say the most."""
+    def telling_labels(self, scales: list[str]) -> list[str]:
+        """Those of `scales` along which known labels say much, the most first."""
         signals = {
             it.model.scale: it.signal
             for it in self.candidates
             if isinstance(it.model, LabelPropagation)
         }
-        return sorted(scales, key=lambda it: -signals[it])[:count]
+        telling = [it for it in scales if signals[it] >= _WEAK_LABELS * self.strongest]
+        return sorted(telling, key=lambda it: -signals[it])
 
     def best_paths(self, count: int, *, labels: bool) -> list[str]:
         """Those along which known labels, or else features, say the most."""

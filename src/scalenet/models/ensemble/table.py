@@ -6,6 +6,7 @@ An entry offers versions of one model, from the best to the cheapest, or none if
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from scalenet.features.sources import (
@@ -24,6 +25,7 @@ from scalenet.models.ensemble.findings import Findings, has_few_labels, tables_r
 from scalenet.models.kernel import MOST_LABELS, NeighbourKernel
 from scalenet.models.label_propagation import SPREAD
 from scalenet.models.linear import Linear
+from scalenet.models.perceptron import Perceptron
 from scalenet.models.ridge import Ridge
 from scalenet.models.svm import SVM
 from scalenet.models.trees import Trees
@@ -33,6 +35,7 @@ from scalenet.view import BOTH_WAYS, OWN, Path
 _PATHS_OF_LABELS, _FEWEST_ROWS = 6, 2_000
 # With fewer labels it adds nothing to the ridge models.
 _FEWEST_FOR_AN_SVM = 2_000
+_FEWEST_FOR_A_PERCEPTRON, _MOST_PASSES, _MOST_ROWS_VISITED = 50_000, 10, 3_500_000
 
 
 type Versions = Callable[[Findings], Iterator[Model]]
@@ -115,10 +118,23 @@ def _tables(found: Findings, *, labels: bool, coarse: bool = False) -> Iterator[
         return  # There is no table, or it would be the same one again.
     inputs = {"sources": sources, "scales": scales, "seed": found.settings.seed}
     yield inputs | {"label_scales": label_scales}
+    telling = screening.telling_labels(label_scales)
+    if label_scales and not telling:
+        return  # The table without labels does as well.
     rows, fewest = len(view.known), min(len(view.known), _FEWEST_ROWS)
     while rows >= fewest:
-        yield inputs | {"label_scales": screening.best_labels(label_scales, 3), "most_rows": rows}
+        yield inputs | {"label_scales": telling[:3], "most_rows": rows}
         rows = rows * 2 // 3
+
+
+def _perceptron(found: Findings) -> Iterator[Model]:
+    if (rows := len(found.view.known)) < _FEWEST_FOR_A_PERCEPTRON:
+        return
+    passes = min(_MOST_PASSES, _MOST_ROWS_VISITED / rows)
+    for inputs in islice(_tables(found, labels=True), 1):
+        telling = found.screening.telling_labels(inputs.pop("label_scales"))
+        for count, share in ((None, 1), (None, 0.6), (6, 0.6), (3, 0.6), (3, 0.3)):
+            yield Perceptron(**inputs, label_scales=telling[:count], passes=share * passes)
 
 
 def _linear(found: Findings, *, labels: bool) -> Iterator[Model]:
@@ -147,6 +163,7 @@ ROUNDS: list[list[Entry]] = [
     [
         Entry("kernel", 0.2, _kernel),
         Entry("svm", 0.4, _svm),
+        Entry("perceptron", 0.55, _perceptron),
         Entry("linear", 0.1, partial(_linear, labels=True)),
         Entry("linear", 0.05, partial(_linear, labels=False)),
         Entry("ridge", 0.1, partial(_self_trained, rank=0)),
