@@ -30,6 +30,7 @@ from scalenet.tasks.target import Examples, Target
 type Table = NDArray[np.float32]
 
 OWN, BOTH_WAYS = "I", "A|At"
+CHAIN = "chain"
 
 # So that a thread waits for what another is computing. A view that held locks would not pickle.
 _LOCKS = WeakValueDictionary[Any, Lock]()
@@ -108,6 +109,11 @@ class View:
         self._memo.get("sources", (None, {}))[1].clear()
         self._memo.clear()
 
+    def forget_chains(self) -> None:
+        """Free only what is kept under a key that starts with `CHAIN`."""
+        for key in [it for it in self._memo if isinstance(it, tuple) and it[0] == CHAIN]:
+            del self._memo[key]
+
     def _sharing(self, memo: dict[Any, Any], **changes: Any) -> View:
         view = replace(self, **changes)
         object.__setattr__(view, "_memo", memo)
@@ -181,8 +187,8 @@ class View:
 
     def chain(self, path: Path) -> Chain:
         settings = MatrixSettings(loops="add" if path.scale == BOTH_WAYS else "remove")
-        scales = self.once(settings, lambda: self.scales.using(settings))
-        return self.once(("chain", path.scale), lambda: scales.chain(path.scale)) * path.steps
+        scales = self.once((CHAIN, settings), lambda: self.scales.using(settings))
+        return self.once((CHAIN, path.scale), lambda: scales.chain(path.scale)) * path.steps
 
     def smooth(self, table: Table) -> Table:
         operator = self.once("smooth", lambda: Operator(*self.chain(Path(BOTH_WAYS)), once=True))

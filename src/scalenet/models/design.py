@@ -14,7 +14,7 @@ from scalenet.ops.kernels import as_tensor
 from scalenet.ops.operator import Operator
 from scalenet.ops.plan import CPU
 from scalenet.scales.chain import Chain, selection
-from scalenet.view import OWN, Path, Table, View
+from scalenet.view import CHAIN, OWN, Path, Table, View
 
 PROJECTIONS = 128
 
@@ -78,7 +78,7 @@ class Design:
         shape = (4, width, PROJECTIONS // 4)
         draw = partial(np.random.default_rng(0).integers, 0, 2, shape, np.int8)
         squares = torch.zeros(self._operator.shape[0])
-        for bits in torch.from_numpy(view.once(shape, draw)):
+        for bits in torch.from_numpy(view.once((CHAIN, shape), draw)):
             squares += self._product(bits.float().sub_(0.5)).square().sum(1)
         return squares.mul_(4 / PROJECTIONS).sqrt_()
 

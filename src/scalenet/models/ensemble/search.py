@@ -47,6 +47,7 @@ class _Search:
         self._constant_loss = stack(screening.candidates[:1], only=lambda _: False).loss
         if found and screening.quick:
             found = self._try(self._best_of(found))
+        view.forget_chains()  # Few are needed again, and the tables need the room.
         shares = dict[Candidate, float]()
         for entries in ROUNDS:
             models = self._choose(entries, Findings(view, screening, settings, shares), found)
