@@ -21,6 +21,7 @@ from scalenet.models.kernel import NeighbourKernel
 from scalenet.models.label_propagation import SPREAD, label_means
 from scalenet.models.linear import Linear
 from scalenet.models.out_of_fold import out_of_fold
+from scalenet.models.perceptron import Perceptron
 from scalenet.models.ridge import Ridge
 from scalenet.models.svm import SVM
 from scalenet.models.trees import Trees
@@ -45,6 +46,7 @@ def test_a_label_does_not_come_back_through_a_hub(scale):
 EVERY_FAMILY = [
     table.Entry("kernel", 1, lambda _: [NeighbourKernel("A")]),
     table.Entry("svm", 1, lambda _: [SVM([("columns", "I", 1), ("columns", "A", 1)])]),
+    table.Entry("perceptron", 1, lambda _: [Perceptron(["columns"], ["A"], ["A"])]),
     *table.ROUNDS[0][2:],
 ]
 
@@ -159,6 +161,7 @@ def test_descent_finds_the_minimum_of_the_squared_hinge_loss():
         lambda: SVM([("columns", "I", 1), ("ids", "A|At", 2)]),
         lambda: NeighbourKernel("At"),
         lambda: Ridge("columns", "A"),
+        lambda: Perceptron(["columns"], ["A"], ["At"]),
     ],
 )
 def test_what_a_fit_gives_for_held_rows_is_what_the_saved_model_predicts(task, make):

@@ -12,7 +12,7 @@ from toy_tasks import graph_for, node_tables, with_split
 import scalenet
 from scalenet import InputError, NodeClassifier, NodeRegressor, generate_graph
 from scalenet.graph import Split
-from scalenet.models.ensemble import budget, costs, screening
+from scalenet.models.ensemble import budget, costs, screening, table
 from scalenet.models.ensemble.families import family_of
 from scalenet.models.ensemble.network import network_of
 from scalenet.models.ensemble.search import search
@@ -134,6 +134,33 @@ def test_on_a_tight_budget_screening_takes_a_sample_and_its_best_meet_every_labe
     kept = [it for it in found if family_of(it.model) in ("ridge", "label-propagation")]
     assert 0 < len(kept) < len(screened.candidates)
     assert max(it.score for it in kept) > 0.85
+
+
+def test_labels_that_point_to_the_next_class_are_read_even_if_screening_samples(monkeypatch):
+    monkeypatch.setattr(screening, "_LABELS_TO_SCREEN", [150])
+    monkeypatch.setattr("scalenet.models.ensemble.search._FOR_SCREENING", 0)
+    monkeypatch.setattr(table, "_FEWEST_FOR_A_PERCEPTRON", 2000)
+    random, n = np.random.default_rng(0), 3000
+    sources = np.repeat(np.arange(n), 2)
+    targets = (sources + 1 + 4 * random.integers(n // 4, size=2 * n)) % n
+    edges = csr_array((np.ones(2 * n, np.float32), (sources, targets)), (n, n))
+    labels = pd.Categorical(np.arange(n) % 4)
+    graph = replace(homophilous(n, signal=[]), adjacency=edges, labels=labels)
+    _, found = candidates(graph, 2400, 600, effort="quick", epochs=1)
+    (perceptron,) = (it for it in found if family_of(it.model) == "perceptron")
+    assert {"A", "At"} <= set(perceptron.model.label_scales)
+    assert perceptron.score > 0.95
+
+
+def test_the_number_of_words_tells_what_no_one_word_does():
+    random, n = np.random.default_rng(0), 500
+    labels = np.arange(n) % 2
+    words = random.random((n, 5000)) < np.where(labels, 0.006, 0.002)[:, None]
+    unit = words / np.maximum(np.linalg.norm(words, axis=1, keepdims=True), 1)
+    features = csr_array(unit, dtype=np.float32)
+    graph = replace(homophilous(n), features=features, labels=pd.Categorical(labels))
+    _, found = candidates(graph, effort="quick", epochs=1)
+    assert max(it.score for it in found if family_of(it.model) == "linear") > 0.95
 
 
 class Clock:

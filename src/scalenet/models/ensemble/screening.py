@@ -55,6 +55,16 @@ class Candidate:
     def signal(self) -> float:
         return agreement(self.raw, self.target.dense(self.held.y))
 
+    @cached_property
+    def signal_to_learn(self) -> float:
+        """After the best linear map, as neighbours of one class may point to another. The root of
+        an adjusted R², since any map of many outputs fits a little by chance."""
+        raw, truth = (it - it.mean(axis=0) for it in (self.raw, self.target.dense(self.held.y)))
+        weights, _, rank, _ = np.linalg.lstsq(raw.T @ raw, raw.T @ truth, rcond=1e-6)
+        explained = np.square(raw @ weights).sum() / max(np.square(truth).sum(), 1e-12)
+        by_chance = rank / len(raw)
+        return max(self.signal, float(max(0, (explained - by_chance) / (1 - by_chance))) ** 0.5)
+
 
 def try_models(view: View, models: Sequence[Model], folds: list[Fold], run: Run) -> list[Candidate]:
     held = concatenate([fold.held for fold in folds])
@@ -149,13 +159,17 @@ class Screening:
             if (work := sum(cost(it, view, some) for it in models)) <= allowance:
                 break
         typed = tuple(sorted({scale for it in models if "[" in (scale := _scale_of(it))}))
-        found = try_models(view, models, some, run)
+        # Among a sample of the labels few are neighbours, and to propagate them all costs no more.
+        propagating = [it for it in models if isinstance(it, LabelPropagation)]
+        whole = [Fold(it.train, part.held) for it, part in zip(folds, some, strict=False)]
+        found = try_models(view, [it for it in models if it not in propagating], some, run)
+        found += try_models(view, propagating, whole, run)
         return cls(found, some, view.distinct_scales, typed, models is not every, work)
 
     def telling_labels(self, scales: list[str]) -> list[str]:
         """Those of `scales` along which known labels say much, the most first."""
         signals = {
-            it.model.scale: it.signal
+            it.model.scale: it.signal_to_learn
             for it in self.candidates
             if isinstance(it.model, LabelPropagation)
         }

@@ -97,6 +97,12 @@ def _kernel(found: Findings) -> Iterator[Model]:
             yield NeighbourKernel(best)
 
 
+def _telling(found: Findings, label_scales: list[str]) -> list[str]:
+    """Spreading costs as much as all the other scales, and pays only where labels are few."""
+    worthwhile = [it for it in label_scales if it != SPREAD or has_few_labels(found.view)]
+    return found.screening.telling_labels(worthwhile)
+
+
 def _tables(found: Findings, *, labels: bool, coarse: bool = False) -> Iterator[dict[str, Any]]:
     """What a table reads: with fewer scales of labels, and then with ever fewer rows."""
     view, screening = found.view, found.screening
@@ -118,7 +124,7 @@ def _tables(found: Findings, *, labels: bool, coarse: bool = False) -> Iterator[
         return  # There is no table, or it would be the same one again.
     inputs = {"sources": sources, "scales": scales, "seed": found.settings.seed}
     yield inputs | {"label_scales": label_scales}
-    telling = screening.telling_labels(label_scales)
+    telling = _telling(found, label_scales)
     if label_scales and not telling:
         return  # The table without labels does as well.
     rows, fewest = len(view.known), min(len(view.known), _FEWEST_ROWS)
@@ -132,7 +138,7 @@ def _perceptron(found: Findings) -> Iterator[Model]:
         return
     passes = min(_MOST_PASSES, _MOST_ROWS_VISITED / rows)
     for inputs in islice(_tables(found, labels=True), 1):
-        telling = found.screening.telling_labels(inputs.pop("label_scales"))
+        telling = _telling(found, inputs.pop("label_scales"))
         for count, share in ((None, 1), (None, 0.6), (6, 0.6), (3, 0.6), (3, 0.3)):
             yield Perceptron(**inputs, label_scales=telling[:count], passes=share * passes)
 
