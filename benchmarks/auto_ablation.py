@@ -36,7 +36,7 @@ DEVELOPED_ON = ["cora-ml", "squirrel", "chameleon-filtered", "minesweeper", "ema
 DEVELOPED_ON += ["wordnet"]
 CONFIRMED_ON = ["telegram", "citeseer", "chameleon", "squirrel-filtered", "cora"]
 MOST_SPLITS = {"wordnet": 1, "facebook": 2, "minesweeper": 2, "squirrel": 3}
-PARTS = ["kernel", "svm", "topics", "self-training", "linear", "trees", "scalenet"]
+PARTS = ["kernel", "svm", "topics", "self-training", "linear", "trees", "perceptron", "scalenet"]
 
 
 def part_of(model):
