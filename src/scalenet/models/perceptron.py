@@ -71,10 +71,8 @@ class Perceptron(TabularModel):
         return [(inputs + 1, outputs) for inputs, outputs in pairwise(sizes)]
 
     def _forward(self, table: Table, weights: Tensor, target: Target) -> Tensor:
-        x, shapes = (
-            torch.from_numpy((table - self.moments[0]) / self.moments[1]),
-            self._shapes(target),
-        )
+        x = torch.from_numpy((table - self.moments[0]) / self.moments[1])
+        shapes = self._shapes(target)
         for k, layer in enumerate(weights.split([rows * columns for rows, columns in shapes])):
             layer = layer.view(shapes[k])
             x = torch.addmm(layer[-1], nn.functional.silu(x) if k else x, layer[:-1])
