@@ -32,10 +32,10 @@ SECONDS = [1, 10, 100, 1000]
 
 
 def ours(graph, split):
-    for effort in ("quick", "standard"):
+    for options in ({"time_limit": 1}, {"effort": "quick"}, {}):
         start = perf_counter()
-        accuracy = NodeClassifier(effort=effort).fit(replace(graph, splits=(split,))).scores_
-        yield perf_counter() - start, 100 * accuracy["accuracy"]
+        scores = NodeClassifier(**options).fit(replace(graph, splits=(split,))).scores_
+        yield perf_counter() - start, 100 * scores["accuracy"]
 
 
 def theirs(peer, graph, split):

@@ -1,8 +1,10 @@
 """How much memory a job may take, and what counts as large."""
 
+import gc
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 
 MANY_NODES = 50_000
 """From here on, time goes into moving memory rather than into calls."""
@@ -19,6 +21,13 @@ def capacity_bytes() -> int:
     limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
     total = int(psutil.virtual_memory().total)
     return min([total, *(int(limit) for limit in limits if limit != "max")])
+
+
+def release_garbage(n_nodes: int) -> None:
+    """Tables in reference cycles, and what Arrow's pool holds back. Too slow for a small graph."""
+    if n_nodes >= MANY_NODES:
+        gc.collect()
+        pa.default_memory_pool().release_unused()
 
 
 def available_bytes() -> int:

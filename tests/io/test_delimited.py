@@ -110,6 +110,16 @@ def test_long_texts_do_not_decide_the_separator(tmp_path):
     assert table.frame.to_dict("list") == {"id": ["a", "b"], "text": [text.strip()] * 2}
 
 
+@pytest.mark.parametrize("short_row", ["", "7\n"])
+def test_a_file_of_many_blocks_reads_as_one_of_a_single_block(tmp_path, monkeypatch, short_row):
+    rows = "".join(f'{k},"x\n{k}"\n' for k in range(500))
+    path = write(tmp_path, "t.csv", f"a,b\n{rows}{short_row}{rows}")
+    whole = read_table(path).frame
+    monkeypatch.setattr("scalenet.io.delimited._BLOCK_BYTES", 256)
+    pd.testing.assert_frame_equal(read_table(path).frame, whole)
+    assert len(whole) == 1000 + bool(short_row)
+
+
 def test_quoted_cells_and_short_rows_keep_their_row_numbers(tmp_path):
     table = read_table(write(tmp_path, "t.csv", 'a,b\n1,"x, ""y""\nz"\n\n2\n3,w\n4,v\n'))
     assert table.frame["b"].fillna("gap").to_dict() == {2: 'x, "y"\nz', 4: "gap", 5: "w", 6: "v"}

@@ -20,6 +20,7 @@ from scalenet.fitting.scoring import Scored
 from scalenet.graph import Graph, Indices, Split, as_text, united, without
 from scalenet.graph_set import Data, GraphSet
 from scalenet.io.cutoffs import every_node_at, moment_of, until
+from scalenet.memory import release_garbage
 from scalenet.models.base import Model
 from scalenet.models.making import make_model
 from scalenet.run import Run
@@ -94,10 +95,12 @@ class Predictor:
         """Learn on the data's split. If it has none: draw one, score, then use every label."""
         evaluation = EvaluationSettings.parse(**EvaluationSettings.among(options))
         data, _ = in_id_order(given)
+        release_garbage(len(data.ids))
         conditions = Conditions.of(data, evaluation, settings.seed)
         learnt = Learnt.of(conditions, settings, run, make_model)
         scored, fit, view, target = learnt.scored, learnt.chosen, learnt.view, learnt.target
         view.forget()
+        release_garbage(len(data.ids))
         encoder, train, val = fit.problem.encoder, fit.problem.view.known, fit.problem.val
         cautions = giveaway_notes(data, (train + val).rows, encoder, fit.model.inputs().id_text)
         roles = (

@@ -26,7 +26,7 @@ def training_lines(predictor: Predictor) -> list[str]:
     ]
     if facts.refitted:
         lines.append(
-            f"Once scored, it was refitted on all {len(predictor.memory.y):,} labels. "
+            f"Once scored, it was given all {len(predictor.memory.y):,} labels. "
             "That is the model that was saved and that made the predictions."
         )
     return lines

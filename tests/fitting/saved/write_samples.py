@@ -27,6 +27,7 @@ def few_trees(*options, **named):
 if __name__ == "__main__":
     table._FEWEST_FOR_AN_SVM = 0
     for name in NAMES:
+        table._FEWEST_FOR_A_PERCEPTRON = 0 if name == "auto" else 10**9
         (model, make), file = MODELS[name], HERE / f"format-{FORMAT_VERSION}-{name}.safetensors"
         with patch.object(Stacking, "fit", equal_shares), patch.object(table, "Trees", few_trees):
             model.fit(make()).save(file, overwrite=True)

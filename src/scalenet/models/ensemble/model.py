@@ -116,21 +116,21 @@ class Ensemble(Model):
 
     def predict(self, view: View, rows: Indices) -> Raw:
         view = view.with_sources(self.sources)
-        return self._stacked(view, rows, lambda model: model.predict(view, rows))
+        return self._stacked(view, rows, lambda model, some: model.predict(view, some))
 
     def predict_without(self, view: View, rows: Indices, **removed: Any) -> Raw:
         """A base model that reads nothing of it predicts once for all such calls."""
         whole = view.with_sources(self.sources)
         rest, muted = whole.without(**removed), {*removed.get("paths", ())}
 
-        def outputs(model: Model) -> Raw:
+        def outputs(model: Model, some: Indices) -> Raw:
             inputs = model.inputs()
             reads = {"edges": True, "columns": inputs.features, "ids": inputs.id_text}
             reads["paths"] = any(muted.intersection(parse(it).words) for it in inputs.scales)
             if any(reads[name] for name in removed if removed[name]):
-                return model.predict(rest, rows)
+                return model.predict(rest, some)
             return whole.once(
-                (model, view.known, rows.tobytes()), lambda: model.predict(whole, rows)
+                (model, view.known, some.tobytes()), lambda: model.predict(whole, some)
             )
 
         return self._stacked(rest, rows, outputs)
@@ -168,14 +168,16 @@ class Ensemble(Model):
         self._learnt_from = len(view.known)
         return side_by_side(update, models, view, run, "Learning from more labels")
 
-    def _stacked(self, view: View, rows: Indices, outputs: Callable[[Model], Raw]) -> Raw:
+    def _stacked(self, view: View, rows: Indices, outputs: Callable[[Model, Indices], Raw]) -> Raw:
         stackings, choice = (self.stacking, self.fallback), self._are_far(view, rows).astype(int)
         weights = np.array([it.weights for it in stackings], np.float32)
         raw = np.array([it.bias for it in stackings], np.float32)[choice]
         used = np.flatnonzero(weights[np.unique(choice)].any(axis=0)).tolist()
 
         def part(k: int, _: Run) -> Raw:
-            return np.asarray(weights[choice, k, None] * outputs(self.models[k]))
+            needed, weighted = weights[choice, k] > 0, np.zeros_like(raw)
+            weighted[needed] = outputs(self.models[k], rows[needed])
+            return np.asarray(weights[choice, k, None] * weighted)
 
         if len(rows) < MANY_NODES:
             return np.asarray(sum(side_by_side(part, used, view, Run(), "Predicting"), raw))

@@ -119,10 +119,10 @@ def _ensemble_line(candidates: list[Candidate], stacking: Stacking) -> str:
 
 
 def _best_network_line(candidates: list[Candidate]) -> Iterator[str]:
-    if scores := {net: it.score for it in candidates if (net := network_of(it.model))}:
-        best = max(scores, key=scores.__getitem__)
-        score = shown(candidates[0].target.telling_metric, scores[best])
+    if networks := {net: it for it in candidates if (net := network_of(it.model))}:
+        best, candidate = max(networks.items(), key=lambda it: it[1].score)
+        score = shown(candidate.target.telling_metric, candidate.score)
         extra = ", with degrees among its features" if STRUCTURE in best.sources else ""
-        extra += ", with its residuals propagated" * (candidates[0].target.task == "regression")
+        extra += ", with its residuals propagated" * bool(candidate.model.inputs().labels)
         options = {name: value for name, value in best.options.items() if name not in _NOT_PASTED}
         yield f"The best single ScaleNet ({score} held out{extra}): {as_flags(options)}"

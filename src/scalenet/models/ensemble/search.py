@@ -75,13 +75,16 @@ class _Search:
         return cost(model, self._view, self._folds)
 
     def _best_of(self, screened: list[Candidate]) -> list[Model]:
-        """Those that earned a share, the largest first, as far as the budget goes."""
-        shares, models = stack(screened).shares, list[Model]()
-        left = _FOR_ITS_BEST * self._budget.total
-        for k in np.argsort(shares, kind="stable")[::-1]:
+        """Those that earned a share, the largest first, as far as the budget goes. The best of
+        all is always kept, and so is the best for nodes that have no label nearby."""
+        stackings = stack(screened), stack(screened, only=lambda it: not it.inputs().labels)
+        near, far = (np.array(it.shares) for it in stackings)
+        needed = {near.argmax(), (far if far.any() else near).argmax()}
+        left, models = _FOR_ITS_BEST * self._budget.total, list[Model]()
+        for k in sorted(range(len(screened)), key=lambda k: (k not in needed, -near[k], -far[k])):
             model = screened[k].model
             model = replace(model, quick_steps=0) if isinstance(model, Ridge) else model
-            if not models or (shares[k] and self._cost(model) <= left):
+            if k in needed or ((near[k] or far[k]) and self._cost(model) <= left):
                 models.append(model)
                 left -= self._cost(model)
         return models

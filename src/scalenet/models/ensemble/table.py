@@ -127,10 +127,10 @@ def _tables(found: Findings, *, labels: bool, coarse: bool = False) -> Iterator[
     telling = _telling(found, label_scales)
     if label_scales and not telling:
         return  # The table without labels does as well.
-    rows, fewest = len(view.known), min(len(view.known), _FEWEST_ROWS)
-    while rows >= fewest:
-        yield inputs | {"label_scales": telling[:3], "most_rows": rows}
-        rows = rows * 2 // 3
+    yield (inputs := inputs | {"label_scales": telling[:3]})
+    rows = len(view.known)
+    while (rows := rows * 2 // 3) >= _FEWEST_ROWS:
+        yield inputs | {"most_rows": rows}
 
 
 def _perceptron(found: Findings) -> Iterator[Model]:
