@@ -75,7 +75,7 @@ def autogluon(adjacency, features, y, split, python):
     building = perf_counter() - began
     for limit in (15, 120):
         with TemporaryDirectory() as folder:
-            for part, rows in split._asdict().items():
+            for part, rows in vars(split).items():
                 table.iloc[rows].to_parquet(Path(folder, f"{part}.parquet"))
             printed = subprocess.check_output([python, "-c", AUTOGLUON, folder, str(limit)])
             predicted = pd.read_parquet(Path(folder, "predicted.parquet"))["label"].to_numpy()
