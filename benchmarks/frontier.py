@@ -27,8 +27,8 @@ from scalenet.settings.evaluation import EvaluationSettings
 
 GRAPHS = ["cora-ml", "squirrel", "minesweeper", "facebook"]
 COLOURS = {"ScaleNet": BLUE, "GraphSAGE": ORANGE, "LightGBM": "#2a9d5c", "AutoGluon": GREY}
-WIDTH, HEIGHT, MARGIN = 340, 230, 44
-SECONDS = [1, 10, 100, 1000]
+WIDTH, HEIGHT, MARGIN = 340, 230, 50
+SECONDS = [0.1, 1, 10, 100, 1000]
 
 
 def ours(graph, split):
