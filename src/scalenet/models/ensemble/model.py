@@ -175,9 +175,9 @@ class Ensemble(Model):
         used = np.flatnonzero(weights[np.unique(choice)].any(axis=0)).tolist()
 
         def part(k: int, _: Run) -> Raw:
-            needed, weighted = weights[choice, k] > 0, np.zeros_like(raw)
-            weighted[needed] = outputs(self.models[k], rows[needed])
-            return np.asarray(weights[choice, k, None] * weighted)
+            needed, own = weights[choice, k] > 0, np.zeros_like(raw)
+            own[needed] = outputs(self.models[k], rows[needed])
+            return np.asarray(weights[choice, k, None] * own)
 
         if len(rows) < MANY_NODES:
             return np.asarray(sum(side_by_side(part, used, view, Run(), "Predicting"), raw))
