@@ -6,6 +6,7 @@ from .estimators.public import GraphRegressor as GraphRegressor
 from .estimators.public import NodeClassifier as NodeClassifier
 from .estimators.public import NodeRegressor as NodeRegressor
 from .estimators.public import load as load
+from .estimators.scorer import Scorer as Scorer
 from .graph import Graph as Graph
 from .graph_set import GraphSet as GraphSet
 from .io.datasets import load_dataset as load_dataset

@@ -34,9 +34,29 @@ class Log:
     weights: NDArray[np.float64] | None = None
     day_first: bool | None = None
     """How its dates are written, which settles a cutoff such as 01/02/2024."""
+    counted_at: NDArray[np.int64] | None = None
+    """For each event, the number of the one end whose aggregates count it. By default all do."""
 
     def __len__(self) -> int:
         return len(self.columns)
+
+    def __add__(self, later: Log | None) -> Log:
+        if not later:
+            return self
+        ends = {role: np.append(nodes, later.ends[role]) for role, nodes in self.ends.items()}
+        arrays = {
+            name: np.append(getattr(self, name), getattr(later, name))
+            for name in ("times", "weights", "counted_at")
+            if getattr(self, name) is not None
+        }
+        columns = pd.concat([self.columns, later.columns], ignore_index=True)
+        return replace(self, ends=ends, columns=columns, **arrays)  # type: ignore[arg-type]
+
+    def counted(self, end: str) -> Positions:
+        """For each event, the node at that end if it counts there, or else -1."""
+        if self.counted_at is None:
+            return self.ends[end]
+        return np.where(self.counted_at == [*self.ends].index(end), self.ends[end], -1)
 
     def pairs(self) -> Iterator[tuple[str, Positions, Positions]]:
         """An event is an edge from each end to each later one. Each such pair has a name."""
@@ -50,6 +70,7 @@ class Log:
             columns=self.columns.iloc[rows],
             times=None if self.times is None else self.times[rows],
             weights=None if self.weights is None else self.weights[rows],
+            counted_at=None if self.counted_at is None else self.counted_at[rows],
         )
 
     def until(self, time: float) -> Self:

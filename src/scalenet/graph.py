@@ -201,6 +201,8 @@ class Graph(Labelled):
     """Which nodes have a row in the node table or the label table, if there is one."""
     end_names: tuple[str, str] | None = None
     """The columns of an edge table that were taken as the source and the target."""
+    id_name: str | None = None
+    """The column of the node table that holds the ids."""
     aside: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The tables' columns that are no features. Labels may still be held out by one."""
 

@@ -1,7 +1,9 @@
 """All that a model may see of a graph, or of a set of graphs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import matmul
 from threading import Lock
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -20,7 +22,8 @@ from scalenet.features.structure import structural_features
 from scalenet.graph import Features, Indices
 from scalenet.graph_set import spans, take_blocks
 from scalenet.ops.operator import Operator
-from scalenet.scales.chain import Chain
+from scalenet.ops.trace import Trace
+from scalenet.scales.chain import Chain, Multiply, apply, pattern
 from scalenet.scales.expression import Word
 from scalenet.scales.matrix import Scales
 from scalenet.settings.network import MatrixSettings
@@ -31,6 +34,8 @@ type Table = NDArray[np.float32]
 
 OWN, BOTH_WAYS = "I", "A|At"
 CHAIN = "chain"
+_WITH_LOOPS, _WITHOUT_LOOPS = MatrixSettings(loops="add"), MatrixSettings(loops="remove")
+_MEANS = MatrixSettings(loops="remove", normalisation="row")
 
 # So that a thread waits for what another is computing. A view that held locks would not pickle.
 _LOCKS = WeakValueDictionary[Any, Lock]()
@@ -73,11 +78,18 @@ class View:
     cutoffs: Times | None = None
     """Each row's, if there are any. The rows are then in their order, and no edge joins two."""
     hold_out: HoldOut = AT_RANDOM
+    trace: Trace | None = None
+    """Records a prediction, or lets a patch stand for the whole graph. So whatever a prediction
+    gathers from other nodes has a `name`."""
     _memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def rows(self) -> Indices:
         return np.arange(len(self.ids))
+
+    @property
+    def is_known(self) -> NDArray[np.bool_]:
+        return np.bincount(self.known.rows, minlength=len(self.ids)) > 0
 
     @property
     def has_cutoffs(self) -> bool:
@@ -98,7 +110,7 @@ class View:
             none = np.zeros((len(self.ids), 0), np.float32)
             features = self.features if self.has_features else none
             ids = self.ids if self.ids_are_features else None
-            structure = structural_features(self.adjacency)
+            structure = self.structure()
             sources = Sources.fit(structure, features, ids, topics, self.aggregates)
             memo[STRUCTURE] = sources.standardised(structure)
         self._memo["sources"] = sources, memo
@@ -166,9 +178,20 @@ class View:
         value: T = self._memo[key]
         return value
 
+    def frozen[T](self, name: Hashable, compute: Callable[[], T]) -> T:
+        """What depends on the whole graph, so that a patch cannot compute it."""
+        return self.trace.frozen(name, compute) if self.trace else compute()
+
+    def multiplier(self, name: Hashable) -> Multiply:
+        return self.trace.multiplier(name) if self.trace else matmul
+
     @property
     def scales(self) -> Scales:
-        return Scales(self.adjacency, muted=self.muted, kinds=self.kinds.matrix, ids=self.ids)
+        def made() -> Scales:
+            kinds, multiplier = self.kinds.matrix, self.trace.multiplier if self.trace else None
+            return Scales(self.adjacency, None, self.muted, kinds, self.ids, multiplier)
+
+        return self.once("scales", made) if self.trace else made()
 
     @property
     def distinct_scales(self) -> tuple[str, ...]:
@@ -181,29 +204,37 @@ class View:
     def source(self, name: str) -> Features:
         sources = self.sources
         assert sources is not None
-        return self.once(
-            name, lambda: sources.matrix(name, self.adjacency, self.features, self.ids)
-        )
+        if name == STRUCTURE:
+            return self.once(name, lambda: sources.standardised(self.structure()))
+        return self.once(name, lambda: sources.matrix(name, self.features, self.ids))
+
+    def structure(self) -> NDArray[np.float64]:
+        return structural_features(self.adjacency, self.multiplier(STRUCTURE))
 
     def chain(self, path: Path) -> Chain:
-        settings = MatrixSettings(loops="add" if path.scale == BOTH_WAYS else "remove")
+        settings = _WITH_LOOPS if path.scale == BOTH_WAYS else _WITHOUT_LOOPS
         scales = self.once((CHAIN, settings), lambda: self.scales.using(settings))
         return self.once((CHAIN, path.scale), lambda: scales.chain(path.scale)) * path.steps
 
-    def smooth(self, table: Table) -> Table:
-        operator = self.once("smooth", lambda: Operator(*self.chain(Path(BOTH_WAYS)), once=True))
-        return operator.multiply(torch.from_numpy(table)).numpy()
+    def smooth(self, table: Table, name: Hashable = None) -> Table:
+        return self._times("smooth", lambda: self.chain(Path(BOTH_WAYS)), table, name)
 
-    def mean(self, word: Word, table: Table) -> Table:
+    def mean(self, word: Word, table: Table, name: Hashable = None) -> Table:
         """For each node, the mean of `table` over its neighbours, taken letter after letter."""
         if word in self.muted:
             return np.zeros_like(table)
         for letter in reversed(word):
-            table = self.step(letter).multiply(torch.from_numpy(table)).numpy()
+            name = name, letter
+            table = self._times(("mean", letter), partial(self._means.chain, letter), table, name)
         return table
 
     def degrees(self, letter: str) -> Table:
-        return np.asarray(np.diff(self._means.built(letter).indptr), np.float32)[:, None]
+        def counted() -> Table:
+            edges = pattern(self._means.built(letter))
+            ones = np.ones((edges.shape[0], 1), np.float32)
+            return np.asarray(self.multiplier(("degrees", letter))(edges, ones))
+
+        return self.once(("degrees", letter), counted)
 
     def digest(self, *decisive: Any) -> str:
         """A hash of the numbers here, and of other arrays and plain values."""
@@ -216,13 +247,20 @@ class View:
 
     @property
     def _means(self) -> Scales:
-        settings = MatrixSettings(loops="remove", normalisation="row")
-        return self.once(
-            settings, lambda: Scales(self.adjacency, settings, kinds=self.kinds.matrix)
-        )
+        """`mean` mutes whole words, so no letter is muted here."""
+        whole = replace(self, muted=frozenset()) if self.muted else self
+        return self.once(_MEANS, lambda: whole.scales.using(_MEANS))
 
     def step(self, letter: str) -> Operator:
-        return self.once(("mean", letter), lambda: Operator(*self._means.chain(letter), once=True))
+        return self._operator(("mean", letter), partial(self._means.chain, letter))
+
+    def _operator(self, key: Hashable, chain: Callable[[], Chain]) -> Operator:
+        return self.once(key, lambda: Operator(*chain(), once=True))
+
+    def _times(self, key: Hashable, chain: Callable[[], Chain], x: Table, name: Hashable) -> Table:
+        if self.trace:
+            return np.asarray(apply(self.once((CHAIN, key), chain), x, self.multiplier(name)))
+        return self._operator(key, chain).multiply(torch.from_numpy(x)).numpy()
 
 
 def _shuffled(features: Features, columns: Sequence[Any]) -> Features:

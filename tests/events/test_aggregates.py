@@ -11,7 +11,9 @@ from scalenet.features.encoder import FeatureEncoder
 
 def raw_aggregates(graph):
     encoder = FeatureEncoder().fit(graph)
-    table = encoder.aggregates._raw(graph, encoder._own(graph), np.arange(graph.n_nodes))
+    table = encoder.aggregates._raw(
+        graph, encoder._own(encoder.own_features(graph)), np.arange(graph.n_nodes)
+    )
     return encoder.aggregates, dict(zip(encoder.statistics, table.T, strict=True))
 
 

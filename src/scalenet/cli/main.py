@@ -32,6 +32,7 @@ app = App(
 )
 app.command("scalenet.cli.fit:fit", help="Train a model and label every node, or every graph.")
 app.command("scalenet.cli.predict:predict", help="Label a graph with a saved model.")
+app.command("scalenet.cli.explain:explain", help="Say why a saved model predicts what it does.")
 app.command("scalenet.cli.inspect:inspect", help="Say which directions and scales carry a label.")
 app.command("scalenet.cli.compare:compare", help="Compare models on paired seeds, with verdicts.")
 app.command("scalenet.cli.datasets:datasets", help="List the datasets that DATA can name.")

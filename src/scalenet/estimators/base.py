@@ -10,6 +10,8 @@ import pandas as pd
 
 from scalenet.errors import InputError, check_options, unknown_name
 from scalenet.estimators.options import Keywords
+from scalenet.estimators.scorer import explanations
+from scalenet.explaining.reasons import table_of
 from scalenet.fitting.model_file import model_path, write_model
 from scalenet.fitting.predictor import Predictions, Predictor
 from scalenet.graph import Graph
@@ -75,20 +77,37 @@ class Estimator(Keywords):
         options |= EvaluationSettings.parse(**EvaluationSettings.among(options)).given()
         return self.adopt(Predictor.fit(data, settings, options, default_run(progress)))
 
-    def predict(self, graph: Data, /, *, as_of: Any = None) -> pd.Series:
-        """The class, labels or number of each node or graph, indexed by id.
+    def predict(
+        self, graph: Data, /, *, as_of: Any = None, ids: Any = None, force: bool = False
+    ) -> pd.Series:
+        """The class, labels or number of each node or graph, or of some `ids`, indexed by id.
 
-        `as_of` is a time, such as "2026-03-31". Nothing dated later is then read.
+        `as_of` is a time, such as "2026-03-31". Nothing dated later is then read. With `force`,
+        an extract of the fit's graph, or one with a broken column, is not refused.
         """
-        return self._warned_table(graph, as_of)["prediction"]
+        return self._warned_table(graph, as_of, ids, force)["prediction"]
 
-    def predict_table(self, graph: Data, /, *, as_of: Any = None) -> pd.DataFrame:
+    def predict_table(
+        self, graph: Data, /, *, as_of: Any = None, ids: Any = None, force: bool = False
+    ) -> pd.DataFrame:
         """The table of predictions.csv, indexed by id."""
-        return self._warned_table(graph, as_of)
+        return self._warned_table(graph, as_of, ids, force)
 
-    def predictions(self, graph: Data, /, *, as_of: Any = None) -> Predictions:
+    def predictions(
+        self, graph: Data, /, *, as_of: Any = None, ids: Any = None, force: bool = False
+    ) -> Predictions:
         """`predict_table`, with its warnings returned rather than raised."""
-        return self.predictor.predictions(self._checked(graph), as_of)
+        return self.predictor.predictions(self._checked(graph), as_of, ids, force=force)
+
+    def explain(
+        self, graph: Data, /, ids: Any, *, most: int = 5, as_of: Any = None, force: bool = False
+    ) -> pd.DataFrame:
+        """Up to `most` reasons for the prediction of each of `ids`, the largest effect first."""
+        found, notes = explanations(
+            self.predictor, self._checked(graph), ids, as_of=as_of, force=force, most=most
+        )
+        warn_of(notes)
+        return table_of(found)
 
     def score(self, graph: Data) -> float:
         """Accuracy, macro average precision or R², on labels that the model has not learnt from.
@@ -157,8 +176,12 @@ class Estimator(Keywords):
             raise InputError(f"There are no {data.items}.")
         return data
 
-    def _warned_table(self, data: Data, as_of: Any) -> pd.DataFrame:
-        table, notes = self.predictions(data, as_of=as_of)
-        for note in notes:
-            warnings.warn(note, stacklevel=3)
+    def _warned_table(self, data: Data, as_of: Any, ids: Any, force: bool) -> pd.DataFrame:
+        table, notes = self.predictions(data, as_of=as_of, ids=ids, force=force)
+        warn_of(notes)
         return table
+
+
+def warn_of(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, skip_file_prefixes=(str(Path(__file__).parent),))

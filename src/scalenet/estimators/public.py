@@ -9,8 +9,9 @@ from typing import Any, Self
 import pandas as pd
 
 from scalenet.errors import InputError
-from scalenet.estimators.base import Estimator
+from scalenet.estimators.base import Estimator, warn_of
 from scalenet.estimators.options import GraphKeywords, NodeKeywords
+from scalenet.estimators.scorer import Scorer
 from scalenet.fitting.model_file import model_path, read_model
 from scalenet.fitting.predictor import Predictor
 from scalenet.graph import Graph
@@ -23,9 +24,11 @@ class _Classifier(Estimator):
     classes_: pd.Index
     """The classes or labels, in the order of the columns of `predict_proba`."""
 
-    def predict_proba(self, graph: Data, /, *, as_of: Any = None) -> pd.DataFrame:
+    def predict_proba(
+        self, graph: Data, /, *, as_of: Any = None, ids: Any = None, force: bool = False
+    ) -> pd.DataFrame:
         """Calibrated probabilities: a row for each id and a column for each class or label."""
-        probabilities = self._warned_table(graph, as_of).filter(regex="^p_")
+        probabilities = self._warned_table(graph, as_of, ids, force).filter(regex="^p_")
         return probabilities.set_axis(self.classes_, axis="columns")
 
     def adopt(self, predictor: Predictor) -> Self:
@@ -36,9 +39,16 @@ class _Classifier(Estimator):
 class _OfNodes(NodeKeywords, Estimator):
     data_kind = Graph
 
-    def embeddings(self, graph: Graph, *, as_of: Any = None) -> pd.DataFrame:
+    def embeddings(self, graph: Graph, *, as_of: Any = None, force: bool = False) -> pd.DataFrame:
         """For each id, the vector that its prediction is read from."""
-        return self.predictor.embeddings(self._checked(graph), as_of)
+        return self.predictor.embeddings(self._checked(graph), as_of, force=force)
+
+    def prepare(self, graph: Graph, *, as_of: Any = None, force: bool = False) -> Scorer:
+        """Do once all that takes the whole graph, to score and explain a few nodes at a time."""
+        self._checked(graph)
+        scorer = Scorer(self.predictor, graph, as_of, force)
+        warn_of(scorer.notes)
+        return scorer
 
 
 class NodeClassifier(_OfNodes, _Classifier):

@@ -20,7 +20,7 @@ from scalenet.features.codes import Category, Code, Number, codes_from, codes_st
 from scalenet.features.kinds import choose_code
 from scalenet.features.structure import structural_features
 from scalenet.features.vectors import vector_of, with_places
-from scalenet.graph import Features, Graph, as_text, compact
+from scalenet.graph import Features, Graph, Indices, as_text, compact
 from scalenet.graph_set import Data, GraphSet, nodes_of
 from scalenet.io.logs import is_telling
 from scalenet.io.values import Parsed
@@ -92,7 +92,7 @@ class FeatureEncoder:
             not self.types and any(_says_more(graph, *it) for it in codes.items())
         ):
             rows = replace(data, history=graph) if isinstance(data, AsOf) else graph
-            self.aggregates = Aggregates.fit(rows, codes, self._own(data), dates)
+            self.aggregates = Aggregates.fit(rows, codes, self._own(self.own_features(data)), dates)
             self.notes.append(_aggregates_note(self.aggregates))
         if self.matrix_width:
             self.notes.insert(0, f"Features used as given: {self.matrix_width:,}.")
@@ -105,22 +105,38 @@ class FeatureEncoder:
             self.notes.append("No features, so degrees and other measures of the edges stand in.")
         return self
 
-    def transform(self, data: Data) -> Features:
+    def transform(self, data: Data, own: Features | None = None) -> Features:
         """Float32, with a row a node: a CSR matrix if it is mostly zeros, else an array."""
-        features = self._own(data).features
+        features = self.own_features(data) if own is None else own
         if self.aggregates:
-            features = self._with_aggregates(self.aggregates, data, features)
+            features = self._with_aggregates(data, features)
         # Narrow features are cut into batches of graphs fastest as an array.
         narrow = data.items == "graphs" and features.shape[1] <= _WIDEST_DENSE
         return features.toarray() if narrow and isinstance(features, csr_array) else features
 
-    def _own(self, data: Data) -> Own:
+    def own_features(self, data: Data) -> Features:
+        """All but the aggregates."""
         graph = nodes_of(data)
         columns, features = with_places(graph.columns, self.codes), graph.features
         self._check(graph, columns)
-        if self.codes or self.structure or self.types or not self.matrix_width:
+        if self.structure:
+            return self.standing_in(structural_features(graph.adjacency))
+        if self.codes or self.types or not self.matrix_width:
             features = _joined(self._blocks(data, columns), graph.n_nodes)
         assert features is not None
+        return features
+
+    def standing_in(self, measures: np.ndarray) -> Features:
+        scaled = (code.scaled(it) for code, it in zip(self.structure, measures.T, strict=True))
+        return _joined(scaled, len(measures))
+
+    def aggregated(self, graph: Graph, own: Features, rows: Indices) -> list[Features]:
+        """The features of these rows that follow their own."""
+        assert self.aggregates is not None
+        table = self.aggregates.transform(graph, self._own(own), rows)
+        return [*self.aggregates.texts(graph, rows), table]
+
+    def _own(self, features: Features) -> Own:
         return Own(features, self._narrow_features())
 
     def _narrow_features(self) -> dict[str, int]:
@@ -134,14 +150,14 @@ class FeatureEncoder:
                 places |= {f"{name}={it}": start + k for k, it in enumerate(code.values)}
         return places
 
-    def _with_aggregates(self, aggregates: Aggregates, data: Data, own: Features) -> Features:
-        rows = data.nodes if isinstance(data, GraphSet) else data
-        table = aggregates.transform(rows, Own(own, self._narrow_features()))
+    def _with_aggregates(self, data: Data, own: Features) -> Features:
+        graph = data.nodes if isinstance(data, GraphSet) else data
+        *texts, table = self.aggregated(graph, own, np.arange(graph.n_nodes))
         if isinstance(data, AsOf):
             dated = data.history.dated
             known = np.ones(data.n_nodes) if dated is None else ~(dated[data.nodes] > data.times)
             own = diagonal(known.astype(np.float32)) @ own[data.nodes]
-        blocks = [own, *aggregates.texts(rows), table]
+        blocks = [own, *texts, table]
         if sum(it.shape[1] for it in blocks[:-1]) > max(_WIDEST_DENSE, 2 * table.shape[1]):
             return compact(hstack([csr_array(it, dtype=np.float32) for it in blocks], format="csr"))
         dense = [it if isinstance(it, np.ndarray) else it.toarray() for it in blocks if it.shape[1]]
@@ -153,8 +169,6 @@ class FeatureEncoder:
             raise InputError("The model was fitted with node labels, and these graphs have none.")
         if self.types:
             yield Category(self.types).encode(pd.Series(types))
-        measures = structural_features(graph.adjacency).T if self.structure else ()
-        yield from (code.scaled(it) for code, it in zip(self.structure, measures, strict=True))
         if self.matrix_width:
             yield graph.features
         for name, code in self.codes.items():
@@ -164,8 +178,13 @@ class FeatureEncoder:
 
     def blank_rows(self, graph: Graph) -> np.ndarray:
         """Which nodes have a gap in every column that is used."""
-        used = {name if name in graph.columns else vector_of(name) for name in self.codes}
-        return np.asarray(graph.columns[list(used)].isna().to_numpy().all(axis=1))
+        used = graph.columns.columns.intersection(self.read_columns)
+        return np.asarray(graph.columns[used].isna().to_numpy().all(axis=1))
+
+    @property
+    def read_columns(self) -> list[str]:
+        """The names under which a table may hold those that have a code."""
+        return [*self.codes, *filter(None, map(vector_of, self.codes))]
 
     def _check(self, graph: Graph, columns: pd.DataFrame) -> None:
         width = 0 if graph.features is None else graph.features.shape[1]

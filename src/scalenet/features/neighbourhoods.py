@@ -1,11 +1,13 @@
 """Where nodes lie in a graph, whichever way its edges run: how near to others, and among whom."""
 
+from operator import matmul
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from scalenet.graph import Indices
-from scalenet.scales.chain import diagonal, pattern, selection
+from scalenet.scales.chain import Multiply, diagonal, pattern, selection
 
 _MOST_SWEEPS, _SETTLED = 12, 0.01
 
@@ -15,14 +17,17 @@ def links_of(adjacency: csr_array) -> csr_array:
     return _without_loops(pattern(adjacency + adjacency.T))
 
 
-def nearness(adjacency: csr_array, marked: NDArray[np.bool_], steps: int) -> NDArray[np.float32]:
+def nearness(
+    adjacency: csr_array, marked: NDArray[np.bool_], steps: int, multiply: Multiply = matmul
+) -> NDArray[np.float32]:
     """The chance that a lazy walk from each node ends on a marked one: 0 if none is in reach."""
     edges, chances = pattern(adjacency), marked.astype(np.float32)
-    ways = np.diff(edges.indptr) + np.bincount(edges.indices, minlength=len(marked)) + 1
+    backwards, ones = edges.T, np.ones_like(chances)
+    ways = multiply(edges, ones) + multiply(backwards, ones) + 1
     for _ in range(steps):
-        sums = chances + edges @ chances + edges.T @ chances
+        sums = chances + multiply(edges, chances) + multiply(backwards, chances)
         # The floor keeps a path through hubs from underflowing to none.
-        chances = np.maximum(sums / ways.astype(np.float32), np.float32(1e-20) * (sums > 0))
+        chances = np.maximum(sums / ways, np.float32(1e-20) * (sums > 0))
     return chances
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
-from scalenet.features.structure import structural_features
 from scalenet.graph import Features, Indices
 from scalenet.scales.chain import identity
 
@@ -84,9 +83,8 @@ class Sources:
         }
         return [name for name, there in present.items() if there]
 
-    def matrix(
-        self, name: str, adjacency: csr_array, features: Features, ids: pd.Index
-    ) -> Features:
+    def matrix(self, name: str, features: Features, ids: pd.Index) -> Features:
+        """Any source but `STRUCTURE`."""
         if name in (AGGREGATES, BRIEF):
             table = features[:, len(self.dense) :]
             return _as_array(table[:, self.brief] if name == BRIEF else table)
@@ -99,8 +97,6 @@ class Sources:
             return np.asarray(csr_array(features[:, ~self.dense]) @ self.topics)
         if name == WORD_COUNT:
             return np.log1p((features != 0) @ (~self.dense[:, None]).astype(np.float32))
-        if name == STRUCTURE:
-            return self.standardised(structural_features(adjacency))
         return identity(len(ids)) if name == IDS else _ngrams(ids)
 
     def standardised(self, structure: NDArray[np.float64]) -> NDArray[np.float32]:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scalenet.as_of import AsOf
 from scalenet.features.edge_kinds import EdgeKinds, letter_name
 from scalenet.features.encoder import FeatureEncoder
-from scalenet.graph import Indices, Split, as_text
+from scalenet.graph import Features, Indices, Split, as_text
 from scalenet.graph_set import Data, GraphSet
 from scalenet.hashing import text_fingerprints
 from scalenet.tasks.target import Examples, Target
@@ -46,7 +46,9 @@ def knowing(data: Data, rows: Indices) -> Data:
     return data.knowing(rows) if isinstance(data, AsOf) else data
 
 
-def view_of(data: Data, encoder: FeatureEncoder, target: Target) -> View:
+def view_of(
+    data: Data, encoder: FeatureEncoder, target: Target, features: Features | None = None
+) -> View:
     """Without labels."""
     graph = data.nodes if isinstance(data, GraphSet) else data
     ids = data.keys if isinstance(data, AsOf) else as_text(data.ids)
@@ -54,7 +56,7 @@ def view_of(data: Data, encoder: FeatureEncoder, target: Target) -> View:
     letters = tables * (len(tables) > 1) + encoder.letters
     view = View(
         graph.adjacency,
-        encoder.transform(data),
+        encoder.transform(data) if features is None else features,
         ids,
         target,
         target.examples(pd.Categorical([])),

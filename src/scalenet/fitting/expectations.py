@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,15 @@ from scalenet.as_of import AsOf
 from scalenet.errors import InputError
 from scalenet.features.codes import Category, Code
 from scalenet.features.encoder import FeatureEncoder
-from scalenet.features.vectors import vector_of
+from scalenet.features.vectors import vector_of, with_places
 from scalenet.fitting.likeness import nodes_behind, rows_to_predict, sample
 from scalenet.graph import as_text, positions_in
 from scalenet.graph_set import Data, nodes_of, with_nodes
 from scalenet.io.values import are_filled
 from scalenet.settings.reading import seconds_in
 
-_NODES = ""
+NODES = ""
+TO_GO_ON = "--force (force=True) goes on anyway."
 _ENOUGH_EXPECTED, _ALL_BUT_EMPTY = 10, 0.05
 # A column with more categories may well have new ones only, as may one of months or years.
 _CLOSED_LIST = 20
@@ -97,13 +98,13 @@ class Expectations:
     @classmethod
     def of(cls, data: Data, encoder: FeatureEncoder) -> Self:
         filled: dict[str, dict[str, float]] = {}
-        for table, cells, code in _columns(data, encoder):
+        for table, cells, code, _ in sampled_columns(data, encoder):
             share, shares = float(_are_known(cells, code).mean()), filled.setdefault(table, {})
             shares[str(cells.name)] = min(share, shares.get(str(cells.name), 1))
         return cls(filled)
 
     def check(self, data: Data, encoder: FeatureEncoder) -> None:
-        for table, cells, code in _columns(data, encoder):
+        for table, cells, code, _ in sampled_columns(data, encoder):
             expected = self.filled.get(table, {}).get(str(cells.name), 0) * len(cells)
             if (
                 expected < _ENOUGH_EXPECTED
@@ -118,15 +119,22 @@ class Expectations:
                 fault = f"has values such as {now!r}, where the fit had {then!r}"
             raise InputError(
                 f"The column {cells.name!r} {where} {fault}, so the model's scores would not hold. "
-                "Restore its values, or fit again and name it in --ignore."
+                f"Restore its values, or fit again and name it in --ignore. {TO_GO_ON}"
             )
 
 
-def _columns(data: Data, encoder: FeatureEncoder) -> Iterator[tuple[str, pd.Series, Code]]:
+class Sampled(NamedTuple):
+    table: str
+    cells: pd.Series
+    code: Code
+    is_part: bool
+
+
+def sampled_columns(data: Data, encoder: FeatureEncoder) -> Iterator[Sampled]:
     """A sample of each that the model reads; a node column again for the rows to predict."""
     graph = nodes_of(data)
     wanted = nodes_behind(data, rows_to_predict(data, data.splits[0] if data.splits else None))
-    tables = [(_NODES, graph.columns, rows, encoder.codes) for rows in (graph.predicted, wanted)]
+    tables = [(NODES, graph.columns, rows, encoder.codes) for rows in (graph.predicted, wanted)]
     codes = encoder.aggregates.codes if encoder.aggregates else {}
     tables += [
         (it.name, it.columns, np.arange(len(it)), codes[it.name].codes)
@@ -135,13 +143,17 @@ def _columns(data: Data, encoder: FeatureEncoder) -> Iterator[tuple[str, pd.Seri
     ]
     for name, table, rows, coded in tables:
         if len(rows) and table.shape[1]:
-            for column, cells in table.iloc[sample(rows)].items():
+            for column, cells in with_places(table.iloc[sample(rows)], coded).items():
                 if column in coded:
-                    yield name, cells, coded[column]
+                    yield Sampled(name, cells, coded[column], rows is wanted)
+
+
+def names_periods(values: list[str]) -> bool:
+    return all(map(_NAMES_A_PERIOD.search, values))
 
 
 def _are_known(cells: pd.Series, code: Code) -> np.ndarray:
     few = code.values if isinstance(code, Category) and code.width <= _CLOSED_LIST else []
-    if not all(map(_NAMES_A_PERIOD.search, few)):
+    if not names_periods(few):
         return np.asarray(np.diff(code.encode(cells).indptr) > 0)
     return are_filled(cells)

@@ -35,6 +35,7 @@ def _from_format_1(kind: str, parts: Parts) -> Parts:
         "predictor": State(meta={**about, **predictor}),
         "target": State(meta=target | {"decision_adjustment": rule["lean"]}),
         "memory": State(memory, {"labelled_share": share}),
+        **dict.fromkeys(("expectations", "distributions", "degrees"), State()),
         "encoder": _encoder(parts["encoder"]),
         "model": model,
     }
@@ -55,6 +56,8 @@ def _ensemble(old: State) -> State:
         added = {"family": _FAMILIES.get(meta["kind"], "trees"), **meta.get("state", {})}
         if meta["kind"] == "net":
             added |= {"options": {"normalisation": "dir", **meta["options"]}}
+        if meta["kind"] == "probe":
+            added |= {"signs_by_id": False}
         if meta["kind"] == "trees":
             added |= {"boosters": [meta["booster"]], "rounds": [meta["rounds"]]}
         parts[key] = old[key].adding(**added)

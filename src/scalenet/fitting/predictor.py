@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 from scalenet.as_of import AsOf, history_of
-from scalenet.errors import InputError
+from scalenet.errors import InputError, listed
 from scalenet.features.checks import giveaway_notes, no_evidence
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.encoding import data_hash, examples_of, in_id_order, knowing, view_of
-from scalenet.fitting.expectations import Expectations, check_reading, with_names_of
+from scalenet.fitting.expectations import TO_GO_ON, Expectations, check_reading, with_names_of
+from scalenet.fitting.extracts import Degrees
 from scalenet.fitting.holding_out import Conditions, given_split
 from scalenet.fitting.procedure import Learnt
 from scalenet.fitting.recognition import Memory
 from scalenet.fitting.scoring import Scored
-from scalenet.graph import Graph, Indices, Split, as_text, united, without
-from scalenet.graph_set import Data, GraphSet
+from scalenet.fitting.shift import Distributions
+from scalenet.graph import Graph, Indices, Split, as_key, as_text, some_of, united, without
+from scalenet.graph_set import Data, GraphSet, nodes_of
 from scalenet.io.cutoffs import every_node_at, moment_of, until
 from scalenet.memory import release_garbage
 from scalenet.models.base import Model
@@ -29,13 +31,15 @@ from scalenet.settings.graph_models import GraphSettings
 from scalenet.settings.models import Settings
 from scalenet.state import State
 from scalenet.tasks.classes import Classes
+from scalenet.tasks.metrics import Array
 from scalenet.tasks.splits import TARGETS, stratified_folds
-from scalenet.tasks.target import Examples, Target, concatenate
+from scalenet.tasks.target import Examples, Raw, Target, concatenate
 from scalenet.train.loop import History, with_gradients
 from scalenet.view import View
 
 _FAR_FEWER_LABELS = 0.4
 _FOLDS_TO_SCORE = 10
+_ROWS_SAMPLED, _SHIFTS_MEASURED = 2_000, 3
 
 
 class Predictions(NamedTuple):
@@ -60,7 +64,7 @@ class Facts:
     folds: int = 1
 
 
-class _Prepared(NamedTuple):
+class Seen(NamedTuple):
     """Data in the order of its ids, as a model sees it."""
 
     data: Data
@@ -70,6 +74,14 @@ class _Prepared(NamedTuple):
     given: Examples
     roles: Split
     recalled: int
+
+    @property
+    def parts(self) -> Array:
+        """For the column `split`."""
+        parts = np.full(len(self.data.ids), None)
+        parts[self.roles.train], parts[self.roles.val] = "train", "val"
+        parts[self.roles.test] = "test"
+        return parts
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +94,8 @@ class Predictor:
     model: Model
     memory: Memory
     expectations: Expectations
+    distributions: Distributions
+    degrees: Degrees | None
     facts: Facts
     scored: Scored | None = None
     """The fits before any refit. They refer to the user's data, so they are never saved."""
@@ -99,6 +113,7 @@ class Predictor:
         conditions = Conditions.of(data, evaluation, settings.seed)
         learnt = Learnt.of(conditions, settings, run, make_model)
         scored, fit, view, target = learnt.scored, learnt.chosen, learnt.view, learnt.target
+        predicted = target.quantities(learnt.model.predict(view, _sampled_rows(data)))
         view.forget()
         release_garbage(len(data.ids))
         encoder, train, val = fit.problem.encoder, fit.problem.view.known, fit.problem.val
@@ -130,6 +145,8 @@ class Predictor:
             learnt.model,
             Memory.of(view, *roles),
             Expectations.of(data, encoder),
+            Distributions.of(data, encoder, predicted),
+            None if isinstance(data, GraphSet) else Degrees.of(nodes_of(data)),
         )
         return cls(options, fit.settings, *kept, facts, scored, cautions, fit.fitted.history)
 
@@ -137,43 +154,50 @@ class Predictor:
     def items(self) -> str:
         return "graphs" if isinstance(self.settings, GraphSettings) else "nodes"
 
-    def predictions(self, given: Data, as_of: Any = None) -> Predictions:
-        given, timing = self._as_of(self._reconciled(given), as_of)
-        new = self._prepare(given)
-        rows = given.predicted if isinstance(given, Graph) else np.arange(len(given.ids))
+    def predictions(
+        self, given: Data, as_of: Any = None, ids: Any = None, *, force: bool = False
+    ) -> Predictions:
+        """For every row, or those of some `ids`."""
+        timed, timing = self.as_of(self.admitted(given, force=force), as_of)
+        new = self.seen(timed, force=force)
+        rows = _every_row(timed) if ids is None else rows_named(timed, ids)
         positions = new.positions[rows]
-        raw = self.model.predict(new.view, np.sort(positions))[positions.argsort().argsort()]
-        if not np.isfinite(raw).all():
-            raise InputError(
-                "The model's outputs overflow. Look for weights or features that are far larger "
-                "than those it was fitted on."
+        distinct, order = np.unique(positions, return_inverse=True)
+        raw = self.model.predict(new.view, distinct)[order]
+        blind = no_evidence(timed, self.encoder)[rows] if isinstance(timed, Graph) else None
+        cutoffs = timed.cutoffs[rows] if isinstance(timed, AsOf) else None
+        table = self.table(raw, _id_index(timed, rows), new.parts[positions], cutoffs, blind)
+        notes = [*timing, *self.doubts(new, force=force)]
+        if ids is None:
+            notes += self.target.notes(self.target.answers(raw), self.items)
+        if ids is None and isinstance(timed, AsOf) == isinstance(given, AsOf) and as_of is None:
+            some = self.target.quantities(raw[some_of(len(raw), 5 * _ROWS_SAMPLED)])
+            notes += self.distributions.spread_note(some, self.target.quantity_names)
+        if blind is not None and blind.any():
+            notes.append(
+                f"Nodes with no edges and no features: {blind.sum():,}. Their predictions are "
+                "guesses, marked in the column no_evidence."
             )
-        parts = np.full(len(given.ids), None)
-        parts[new.roles.train], parts[new.roles.val], parts[new.roles.test] = "train", "val", "test"
-        answers = self.target.answers(raw)
-        columns = self.target.table(answers, pd.array(parts[positions], dtype="str"))
-        notes = [*timing, *self._unread_labels(new), *self._caveats(new)]
-        notes += self.target.notes(answers, self.items)
-        if isinstance(given, AsOf):
-            columns = {"cutoff": given.cutoffs.array} | columns
-        if isinstance(given, Graph):
-            columns["no_evidence"] = blind = no_evidence(given, self.encoder)[rows]
-            if blind.any():
-                notes.append(
-                    f"Nodes with no edges and no features: {blind.sum():,}. Their predictions are "
-                    "guesses, marked in the column no_evidence."
-                )
-        return Predictions(pd.DataFrame(columns, index=_id_index(given, rows)), notes)
+        return Predictions(table, notes)
 
-    def embeddings(self, given: Data, as_of: Any = None) -> pd.DataFrame:
-        given, _ = self._as_of(self._reconciled(given), as_of)
-        new, rows = self._prepare(given), getattr(given, "predicted", slice(None))
+    def table(self, raw: Raw, ids: pd.Index, parts: Any, cutoffs: Any, blind: Any) -> pd.DataFrame:
+        """Rows of predictions.csv. The last two are None where there is no such column."""
+        columns = self.target.table(self.target.answers(finite(raw)), pd.array(parts, dtype="str"))
+        columns = columns if cutoffs is None else {"cutoff": cutoffs.array} | columns
+        return pd.DataFrame(columns | ({} if blind is None else {"no_evidence": blind}), index=ids)
+
+    def embeddings(
+        self, given: Data, as_of: Any = None, ids: Any = None, *, force: bool = False
+    ) -> pd.DataFrame:
+        given, _ = self.as_of(self.admitted(given, force=force), as_of)
+        new = self.seen(given, force=force)
+        rows = _every_row(given) if ids is None else rows_named(given, ids)
         vectors = self.model.embeddings(new.view)[new.positions[rows]]
         return pd.DataFrame(vectors, index=_id_index(given, rows)).add_prefix("e_")
 
     def score(self, given: Data) -> tuple[float, list[str]]:
         """By the task's default metric, with reasons for doubt."""
-        new, metric = self._prepare(self._reconciled(given)), self.target.default_metric
+        new, metric = self.seen(self._reconciled(given)), self.target.default_metric
         data, split = new.data, self._own_split(new.data)
         rows = without(data.labelled(split.test if split else None), new.roles.train, new.roles.val)
         target = self.target.extended(data.labels[rows]) if data.labels is not None else self.target
@@ -205,6 +229,8 @@ class Predictor:
             "target": State(meta=self.target.to_json()),
             "memory": State.of(self.memory, vars(self.memory)),
             "expectations": State(meta=vars(self.expectations)),
+            "distributions": State(meta=self.distributions.to_json()),
+            "degrees": State.of(self.degrees, vars(self.degrees)) if self.degrees else State(),
             "encoder": self.encoder.state(),
             "model": self.model.state(),
         }
@@ -217,18 +243,53 @@ class Predictor:
         target, model = TARGETS[about["task"]](**parts["target"].meta), make_model(settings)
         model.restore(parts["model"])
         memory, facts = Memory(**parts["memory"].values()), Facts(**about["facts"])
-        expected = Expectations(**parts.get("expectations", State()).meta)
-        return cls(about["options"], settings, encoder, target, model, memory, expected, facts)
+        expected = Expectations(**parts["expectations"].meta)
+        distributions = Distributions.from_json(parts["distributions"].meta)
+        degrees = Degrees(**saved) if (saved := parts["degrees"].arrays) else None
+        checks = expected, distributions, degrees
+        return cls(about["options"], settings, encoder, target, model, memory, *checks, facts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds what a model file does: neither the user's data nor a GPU's tensors."""
         return self.from_parts, (self.parts(),), {"cautions": self.cautions}
 
+    def admitted(self, given: Data, *, force: bool) -> Data:
+        """Unless it was read otherwise than the data of the fit, or is an extract of that."""
+        given, encoder = self._reconciled(given), self.encoder
+        reads_edges = self.settings.model != "mlp" or encoder.aggregates or encoder.structure
+        if self.degrees and reads_edges and not force:
+            self.degrees.check(nodes_of(given))
+        return given
+
+    def doubts(self, new: Seen, *, force: bool) -> list[str]:
+        """What has shifted since the fit. An input that is plainly broken is refused."""
+        shifts = self.distributions.shifts(new.data, self.encoder)
+        notes, rows = [*self._unread_labels(new), *self._caveats(new)], _sampled_rows(new.data)
+
+        def predicted(view: View) -> Array:
+            return self.target.quantities(self.model.predict(view, rows))
+
+        now = predicted(new.view) if shifts else np.empty(0)
+        for it in shifts[:_SHIFTS_MEASURED]:
+            redrawn = view_of(self.with_earlier_labels(it.redrawn()), self.encoder, self.target)
+            then = predicted(redrawn.with_labels(new.view.known))
+            reliance = self.distributions.reliance(now, then, it.how)
+            if it.fault and not force:
+                advice = f"Restore its values, or fit again. {TO_GO_ON}"
+                raise InputError(f"{it.subject} {it.fault}. {reliance} {advice}")
+            notes.append(f"{it.subject} has shifted: {it.contrast}. {reliance}")
+        if rest := [it.subject.removeprefix("The ") for it in shifts[_SHIFTS_MEASURED:]]:
+            notes.append(f"{len(rest):,} more have shifted: {'; '.join(rest[:10])}.")
+        return notes
+
+    def with_earlier_labels(self, data: Data) -> Data:
+        return knowing(data, self._shown_rows(data))
+
     def _reconciled(self, given: Data) -> Data:
         check_reading(given, self.facts.reading)
         return with_names_of(self.encoder, given)
 
-    def _as_of(self, given: Data, when: Any) -> tuple[Data, list[str]]:
+    def as_of(self, given: Data, when: Any) -> tuple[Data, list[str]]:
         """The rows to predict, and a note if their time had to be assumed."""
         if isinstance(given, GraphSet):
             if when is not None:
@@ -243,7 +304,7 @@ class Predictor:
         if isinstance(given, AsOf) and when is None:
             return given, []
         time, shown = moment_of(history_of(given), when)
-        known = knowing(given, self._shown_rows(given))
+        known = self.with_earlier_labels(given)
         note = f"Predicted as of the last event, {shown}. --as-of sets another time."
         return every_node_at(known, time, shown), [note] * (when is None)  # type: ignore[arg-type]
 
@@ -255,11 +316,12 @@ class Predictor:
             united(split.train, split.val, learnt if self.facts.refitted else split.train)
         )
 
-    def _prepare(self, unordered: Data) -> _Prepared:
+    def seen(self, unordered: Data, *, force: bool = False) -> Seen:
         """Test labels are never inputs. A label that is given wins over a remembered one."""
         data, positions = in_id_order(unordered)
-        view = view_of(knowing(data, self._shown_rows(data)), self.encoder, self.target)
-        self.expectations.check(data, self.encoder)
+        view = view_of(self.with_earlier_labels(data), self.encoder, self.target)
+        if not force:
+            self.expectations.check(data, self.encoder)
         given = examples_of(data, self.target)
         roles, remembered = self.memory.recall(view, given)
         split = self._own_split(data)
@@ -268,12 +330,12 @@ class Predictor:
             shown, remembered = shown.without(roles.val), remembered.without(roles.val)
         recalled = remembered.without(shown.rows)
         view = view.with_labels(shown + recalled)
-        return _Prepared(data, positions, view, given, roles, len(recalled))
+        return Seen(data, positions, view, given, roles, len(recalled))
 
     def _own_split(self, data: Data) -> Split | None:
         return given_split(data, self.options.get("split_index", 0) if len(data.splits) > 1 else 0)
 
-    def _unread_labels(self, new: _Prepared) -> Iterator[str]:
+    def _unread_labels(self, new: Seen) -> Iterator[str]:
         if not self.model.inputs().labels and self.target.exclusive:
             return
         rows = new.data.labelled()
@@ -286,7 +348,7 @@ class Predictor:
             example = as_text(new.data.labels)[strange[0]]
             yield f"Labels {what}, which are not read: {len(strange):,}, such as {example!r}."
 
-    def _caveats(self, new: _Prepared) -> Iterator[str]:
+    def _caveats(self, new: Seen) -> Iterator[str]:
         if not (share := self.model.inputs().labels):
             return
         relies, known = f"{share:.0%} of the model relies on known labels", len(new.view.known)
@@ -297,6 +359,41 @@ class Predictor:
             yield f"{relies}, and this graph has far fewer than the fit: {known:,}. {doubt}"
         elif new.recalled:
             yield f"{relies}. Of those that it was fitted on, {new.recalled:,} fill in gaps."
+
+
+def finite(raw: Raw) -> Raw:
+    if not np.isfinite(raw).all():
+        raise InputError(
+            "The model's outputs overflow. Look for weights or features that are far larger "
+            "than those it was fitted on."
+        )
+    return raw
+
+
+def as_ids(ids: Any) -> pd.Index:
+    """One id, or several."""
+    found = pd.Index([*ids] if pd.api.types.is_list_like(ids) else [ids], tupleize_cols=False)
+    if not len(found) or found.hasnans:
+        raise InputError("Give at least one id, and none that is empty.")
+    return found
+
+
+def rows_named(data: Data, ids: Any) -> Indices:
+    """In the order of the ids. With cutoffs, an id may have several."""
+    keys, every = as_key(as_ids(ids)), _every_row(data)
+    places, missing = as_key(data.ids[every]).get_indexer_non_unique(keys)
+    if len(missing):
+        raise InputError(f"Not among the {data.items} to predict: {listed([*keys[missing]])}.")
+    return np.asarray(every[places])
+
+
+def _every_row(data: Data) -> Indices:
+    return data.predicted if isinstance(data, Graph) else np.arange(len(data.ids))
+
+
+def _sampled_rows(data: Data) -> Indices:
+    every = _every_row(data)
+    return every[some_of(len(every), _ROWS_SAMPLED)]
 
 
 def _id_index(data: Data, rows: Any) -> pd.Index:

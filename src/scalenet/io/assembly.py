@@ -30,7 +30,7 @@ def assemble(edges: Edges, tables: Mapping[str, Nodes], settings: ReadSettings) 
             positions = as_key(ids).get_indexer(as_key(others)).astype(np.int32)
             lacking = positions < 0
             positions[lacking] = len(ids) + np.arange(lacking.sum())
-            ids = _appended(ids, others[lacking])
+            ids = appended(ids, others[lacking])
     adjacency, logs, notes = adjacency_and_logs(edges, positions, len(ids), settings)
     origins = np.full(len(ids), -1)
     origins[slice(None) if positions is None else positions] = np.arange(len(edges.ids))
@@ -60,9 +60,9 @@ def adjacency_and_logs(
 ) -> tuple[csr_array, tuple[Log, ...], list[str]]:
     """With the edges' node i at `positions[i]`, and turned as the options say."""
     undirected = settings.undirected or edges.undirected
-    oriented = settings.model_copy(update={"undirected": undirected})
+    settings = settings.model_copy(update={"undirected": undirected})
     ends = edges.ends if positions is None else (positions[edges.ends[0]], positions[edges.ends[1]])
-    adjacency, notes = build_adjacency(n_nodes, ends, edges.weights, oriented)
+    adjacency, notes = build_adjacency(n_nodes, ends, edges.weights, settings)
     del ends
     logs = [
         log
@@ -71,11 +71,12 @@ def adjacency_and_logs(
     ]
     if positions is not None:
         logs = [log.renumbered(positions) for log in logs]
-    if settings.reverse:
-        logs = [replace(log, ends=_turned(log)) for log in logs]
-    if undirected:
-        logs = [both_ways(log) if OUT in log.ends else log for log in logs]
-    return adjacency, tuple(logs), notes
+    return adjacency, tuple(oriented(log, settings) for log in logs), notes
+
+
+def oriented(log: Log, settings: ReadSettings) -> Log:
+    log = replace(log, ends=_turned(log)) if settings.reverse else log
+    return both_ways(log) if settings.undirected and OUT in log.ends else log
 
 
 def _turned(log: Log) -> dict[str, Positions]:
@@ -84,7 +85,7 @@ def _turned(log: Log) -> dict[str, Positions]:
     return dict(reversed(log.ends.items()))
 
 
-def _appended(ids: pd.Index, more: pd.Index) -> pd.Index:
+def appended(ids: pd.Index, more: pd.Index) -> pd.Index:
     """Ids of two types come back as text, unless all of them are integers or of another kind."""
     if not len(more):
         return ids

@@ -1,12 +1,13 @@
 """What the node table and the label table say about a graph's nodes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from scalenet.errors import InputError, listed
+from scalenet.events import Log, Times
 from scalenet.graph import Graph, as_key, as_text, rows_of
 from scalenet.io.cutoffs import at_cutoffs
 from scalenet.io.header import name_key
@@ -54,6 +55,7 @@ def describe_nodes(
         raise InputError("--horizon is for labels with cutoffs. Name their column with --cutoff.")
     if label in labelled.table.taken:
         raise InputError(f"The label column {label!r} cannot also be the id column.")
+    graph = replace(graph, id_name=next(iter((nodes or labelled).table.taken), None))
     if nodes:
         # A copy of the label in the node table would give it away.
         named = [label, cutoff, *masks] if not own else [label] * own.table.has_names + masks
@@ -122,9 +124,8 @@ def with_columns(
         resolved["use"] = [it or name for it, name in zip(used, settings.use or (), strict=True)]
     dated = graph.dated
     timed = graph.schema is None and (settings.cutoff or any(it.calendar for it in graph.logs))
-    if timed and (time := time_column(table, table.frame.columns, of_events=False)):
-        moments = parse_times(table.frame[time], day_first_in(graph.logs))
-        dated = np.append(moments.times, [np.nan])[rows]
+    if timed and (times := dates_of_rows(table, graph.logs)) is not None:
+        dated = np.append(times, [np.nan])[rows]
     if graph.columns.shape[1]:
         columns = pd.concat([columns, graph.columns], axis=1)
     if ignored.intersection(table.taken) or (used is not None and not {*used} & {*table.taken}):
@@ -137,6 +138,11 @@ def with_columns(
         notes=(*graph.notes, *notes),
         reading={**graph.reading, **resolved},
     )
+
+
+def dates_of_rows(table: Table, logs: Iterable[Log]) -> Times | None:
+    time = time_column(table, table.frame.columns, of_events=False)
+    return parse_times(table.frame[time], day_first_in(logs)).times if time else None
 
 
 def _rows(nodes: Nodes, graph: Graph) -> np.ndarray:

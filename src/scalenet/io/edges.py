@@ -77,7 +77,7 @@ def read_edges(
     weight = None if settings.weight is None else table.column(settings.weight)
     if weight in (source, target):
         raise InputError(f"The weight column {weight!r} cannot also be the source or the target.")
-    weights = None if weight is None else _weights(table, weight)
+    weights = None if weight is None else read_weights(table, weight)
     edges = Edges(ids, ends, weights, tuple(notes), end_names=(source, target))
     if are_two_kinds(names := (source, target), ids, ends, settings):
         ids, ends, kinds = apart(names, ids, ends, node_ids, settings.node_kind)
@@ -151,7 +151,7 @@ def _directions(table: Table) -> tuple[str | None, np.ndarray]:
     return None, np.zeros(0, dtype=bool)
 
 
-def _weights(table: Table, name: str) -> np.ndarray:
+def read_weights(table: Table, name: str) -> np.ndarray:
     def describe(row: int) -> str:
         cell = table.frame[name].iloc[row]
         return f"{table.where(row)} has " + ("no weight" if pd.isna(cell) else f"the weight {cell}")

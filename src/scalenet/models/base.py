@@ -39,6 +39,10 @@ class Inputs(NamedTuple):
     """The share of it that reads known labels, which another graph may lack."""
     id_text: bool = False
     features: bool = True
+    solves: bool = False
+    """Whether it solves for weights on the labels of each graph that it is given."""
+    local: bool = True
+    """Whether it reads other nodes only in ways that a trace can record."""
 
 
 class Model(ABC):

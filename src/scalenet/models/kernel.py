@@ -1,22 +1,23 @@
 """Kernel ridge regression on how far two nodes have the same neighbours."""
 
 from dataclasses import dataclass
-from functools import reduce
-from operator import matmul
 from typing import final
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
 from scalenet.graph import Indices, some_of, united
+from scalenet.graph_set import offsets_of, owners_of, spans
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.models.ridge import at_held_rows, fold_targets
 from scalenet.ops.buffers import product
 from scalenet.ops.conjugate_gradients import solve_dual
+from scalenet.ops.trace import Replay
 from scalenet.run import Run
-from scalenet.scales.chain import inverse
+from scalenet.scales.chain import apply, identity, inverse
 from scalenet.tasks.metrics import agreement
 from scalenet.tasks.splits import Fold
 from scalenet.tasks.target import Examples, Raw, concatenate
@@ -48,7 +49,8 @@ class NeighbourKernel(Model):
         """The sharpness is selected on the held rows of them all."""
         rows = united(*(part.rows for fold in folds for part in fold))
         targets, masks = fold_targets(view, rows, [fold.train for fold in folds])
-        cosines, raws = self._cosines(view, rows, rows), {}
+        unit = self._unit_rows(view)[rows]
+        cosines, raws = _cosines(unit, unit.T.tocsr()), {}
         for sharpness in _SHARPNESSES:
             kernel = _sharpened(cosines, sharpness)
             outputs = _times(kernel, _solved(kernel, targets, masks))
@@ -62,33 +64,58 @@ class NeighbourKernel(Model):
 
     def predict(self, view: View, rows: Indices) -> Raw:
         """Departures from the labels' mean."""
-        known = view.known[some_of(len(view.known), _MOST_LABELS_READ)]
+        unit = self._unit_rows(view)
 
-        def kernel(rows: Indices) -> Tensor:
-            return _sharpened(self._cosines(view, rows, known.rows), self.sharpness)
+        def solved() -> tuple[Indices, csr_array, Tensor]:
+            known = view.known[some_of(len(view.known), _MOST_LABELS_READ)]
+            others = unit[known.rows].T.tocsr()
+            kernel = _sharpened(_cosines(unit[known.rows], others), self.sharpness)
+            duals = _solved(kernel, *fold_targets(view, known.rows, [known]))[:, 0]
+            return known.rows, others, duals
 
-        duals = _solved(among := kernel(known.rows), *fold_targets(view, known.rows, [known]))[:, 0]
-        raw = torch.empty(len(view.ids), view.target.width)
-        raw[known.rows] = among @ duals
-        for piece in _pieces(np.setdiff1d(rows, known.rows), len(known)):
-            raw[piece] = kernel(piece) @ duals
-        return np.asarray(raw.numpy()[rows])
+        known, others, duals = view.frozen(self, solved)
+        kernels = (
+            _sharpened(_cosines(unit[it], others), self.sharpness)
+            for it in _pieces(rows, len(known))
+        )
+        raw = torch.cat([kernel @ duals for kernel in kernels]).numpy()
+        if isinstance(view.trace, Replay):
+            raw += self._changes(view, view.trace, rows, known, duals.numpy())
+        return raw
 
     def describe(self) -> str:
         return f"the labels of nodes with nearly the same neighbours along {Path(self.scale)}"
 
     def inputs(self) -> Inputs:
-        return Inputs([self.scale], labels=1, features=False)
+        return Inputs([self.scale], labels=1, features=False, solves=True)
 
-    def _cosines(self, view: View, rows: Indices, columns: Indices) -> Tensor:
-        def unit_rows() -> csr_array:
-            matrix = reduce(matmul, view.chain(Path(self.scale))).astype(np.float64)
+    def _unit_rows(self, view: View) -> csr_array:
+        def compute() -> csr_array:
+            columns = view.trace.identity() if view.trace else identity(len(view.ids))
+            chain, multiply = view.chain(Path(self.scale)), view.multiplier(key)
+            matrix = apply(chain, columns.astype(np.float64), multiply)
             return csr_array(inverse(matrix.power(2).sum(axis=1), 0.5) @ matrix, dtype=np.float32)
 
-        unit = view.once(("unit rows", self.scale), unit_rows)
-        others = unit[columns].T.tocsr()
-        cosines = np.vstack([(unit[it] @ others).toarray() for it in _pieces(rows, len(columns))])
-        return torch.from_numpy(cosines)
+        return view.once(key := ("unit rows", self.scale), compute)
+
+    def _changes(self, view: View, patch: Replay, rows: Indices, known: Indices, duals: Raw) -> Raw:
+        """The labelled nodes of a row's own case count as they are, rather than as they were."""
+        places = pd.Index(known).get_indexer(pd.Index(patch.nodes))
+        members, unit = np.flatnonzero(places >= 0), self._unit_rows(view)
+        sizes = np.bincount(patch.cases[members], minlength=patch.cases[-1] + 1)
+        chosen, offsets = spans(offsets_of(sizes), patch.cases[rows])
+        own, now = unit[rows[owners_of(offsets)]], members[chosen]
+        new, old = (
+            _sharpened(torch.from_numpy(own.multiply(unit[it]).sum(axis=1)), self.sharpness).numpy()
+            for it in (now, now + len(patch.nodes))
+        )
+        changes = new * view.is_known[now] - old, places[now], offsets
+        return np.asarray(csr_array(changes, shape=(len(rows), len(known))) @ duals)
+
+
+def _cosines(unit: csr_array, others: csr_array) -> Tensor:
+    pieces = _pieces(np.arange(unit.shape[0]), others.shape[1])
+    return torch.from_numpy(np.vstack([(unit[it] @ others).toarray() for it in pieces]))
 
 
 def _sharpened(cosines: Tensor, sharpness: float) -> Tensor:

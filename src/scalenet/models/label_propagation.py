@@ -1,5 +1,6 @@
 """Known labels as inputs, without letting a node see its own."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import batched
 from typing import final
@@ -25,33 +26,44 @@ _SPREAD_DECAY = 0.8
 _COLUMNS_AT_ONCE = 48
 
 
-def label_means(view: View, scale: str, rows: Indices) -> Table:
+def label_means(view: View, scale: str, rows: Indices, name: Hashable = "labels") -> Table:
     """The mean of the known labels along a scale, shrunk towards 0 where they are few.
 
     A row that has a known label gets it without a fold of them, its own included. Leaving out
     only its own would leak: next to a hub, its class would be the one that falls short.
     """
     known, target = view.known, view.target
-    count = _FINER_FOLDS if target.width == 1 and len(known) < _FEW_LABELS else _INNER_FOLDS
-    key = scale, known.rows.tobytes(), known.y.tobytes()
+    key = scale, name, known.rows.tobytes(), known.y.tobytes()
+
+    def fold_numbers() -> Indices:
+        numbers = np.zeros(len(view.ids), np.int64)
+        for k, fold in enumerate(stratified_folds(known, target, _fold_count(view), seed=0)):
+            numbers[fold.rows] = k
+        return numbers
 
     def leak_free() -> Table:
-        table = plain().copy()
-        folds = stratified_folds(known, target, count, seed=0)
+        table, trace = plain().copy(), view.trace
+        folds = trace.by_node((name, "folds"), fold_numbers) if trace else fold_numbers()
+        folds, every = folds[known.rows], range(_fold_count(view))
         # A sparse product takes hardly longer for a few more columns.
-        for some in batched(folds, max(1, _COLUMNS_AT_ONCE // (target.width + 1)), strict=False):
-            means = _propagated(view, scale, [known.without(it.rows) for it in some])
-            for k, held in enumerate(some):
-                table[held.rows] = means[held.rows, k]
+        for some in batched(every, max(1, _COLUMNS_AT_ONCE // (target.width + 1)), strict=False):
+            means = _propagated(view, scale, [known[folds != it] for it in some], (name, some))
+            for k, held in enumerate(known.rows[folds == it] for it in some):
+                table[held] = means[held, k]
         return table
 
     def plain() -> Table:
-        return view.once(key, lambda: _propagated(view, scale, [known])[:, 0])
+        return view.once(key, lambda: _propagated(view, scale, [known], name)[:, 0])
 
     return (view.once((*key, "leak-free"), leak_free) if len(known.among(rows)) else plain())[rows]
 
 
-def _propagated(view: View, scale: str, labels: list[Examples]) -> Table:
+def _fold_count(view: View) -> int:
+    few = view.frozen("few labels", lambda: len(view.known) < _FEW_LABELS)
+    return _FINER_FOLDS if view.target.width == 1 and few else _INNER_FOLDS
+
+
+def _propagated(view: View, scale: str, labels: list[Examples], name: Hashable) -> Table:
     """[nodes, each set of labels, width]."""
     # The last column counts the labels, unless the others add up to that.
     target, n = view.target, len(view.ids)
@@ -63,13 +75,15 @@ def _propagated(view: View, scale: str, labels: list[Examples]) -> Table:
     flat = mass.reshape(n, -1)
     if scale == SPREAD:
         sums = torch.zeros(flat.shape)
-        pseudo_counts = [0.02 * max(len(known), 1) / n for known in labels]
+        pseudo_counts = view.frozen(name, lambda: [0.02 * max(len(it), 1) / n for it in labels])
         for step in range(SPREAD_STEPS):
-            flat = view.smooth(flat)
+            flat = view.smooth(flat, (name, step))
             sums.add_(torch.from_numpy(flat), alpha=_SPREAD_DECAY**step)
     else:
         word, pseudo_counts = parse(scale).first, [0.5]
-        sums = torch.from_numpy(view.mean(word, flat)).mul_(torch.tensor(view.degrees(word[0])))
+        sums = torch.from_numpy(view.mean(word, flat, name)).mul_(
+            torch.tensor(view.degrees(word[0]))
+        )
     sums = sums.view(shape)
     counts = sums.sum(2, keepdim=True) if target.exclusive else sums[..., -1:]
     return sums[..., : target.width].div_(counts + torch.tensor(pseudo_counts)[:, None]).numpy()

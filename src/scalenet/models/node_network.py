@@ -1,7 +1,7 @@
 """A built-in node network as a `Model`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from importlib.metadata import version
 
@@ -11,11 +11,13 @@ from torch import Tensor
 from scalenet.errors import InputError
 from scalenet.graph import Indices
 from scalenet.memory import MANY_NODES
+from scalenet.models.base import Inputs
 from scalenet.models.neural import NeuralModel, Trained, as_raw
 from scalenet.nn.network import Network
 from scalenet.ops.block import Block
 from scalenet.ops.flow import Flow, Request
 from scalenet.ops.plan import CPU
+from scalenet.ops.trace import Replay
 from scalenet.run import Run
 from scalenet.scales.chain import Chain
 from scalenet.state import State
@@ -46,6 +48,9 @@ class NodeNetwork(NeuralModel):
 
     def embeddings(self, view: View) -> Raw:
         return self._outputs(view, view.rows, self.network.embeddings)
+
+    def inputs(self) -> Inputs:
+        return Inputs(self.network.scales, local=self.network.is_local)
 
     def state(self) -> State:
         return super().state().adding(batch_size=self.batch_size, draws_by_id=self.draws_by_id)
@@ -122,16 +127,17 @@ class NodeNetwork(NeuralModel):
     @torch.no_grad()
     def _outputs(self, view: View, rows: Indices, output: Callable[[Tensor, Flow], Tensor]) -> Raw:
         network, scales = self.network, view.scales
+        traced = view.trace.multiplier(self) if view.trace else None
         scales.ids = scales.ids if self.draws_by_id else None
         chains = network.matrices(scales)
-        if len(view.ids) < MANY_NODES and not self.batch_size:
+        if len(view.ids) < MANY_NODES and not (self.batch_size or traced):
             (flow,) = route(network, chains, view, training=False).flows(Request(rows))
             return as_raw(output(network.stem(flow), flow))
         # One layer after another, with no stored product or transpose and no copy of the features.
-        with self._where_it_fits(chains, view):
+        with nullcontext() if isinstance(view.trace, Replay) else self._where_it_fits(chains, view):
             weight = next(network.parameters())
-            first = Block(chains, view.features, weight, once=True)
-            later = Block(chains, None, weight, once=True)
+            first = Block(chains, view.features, weight, once=True, traced=traced)
+            later = Block(chains, None, weight, once=True, traced=traced)
             flow = Flow([first, *[later] * (network.settings.layers - 1)])
             return as_raw(output(network.stem(flow), flow))[rows]
 

@@ -49,7 +49,7 @@ class Residuals(Model):
         self.base.update(view, run)
 
     def predict(self, view: View, rows: Indices) -> Raw:
-        if not (self.weights and len(view.known)):
+        if not (self.weights and (len(view.known) or view.trace)):
             return self.base.predict(view, rows)
         raw = self.base.predict(view, view.rows)
         means = self._means(view, [*self.weights], rows, raw[view.known.rows])
@@ -64,11 +64,10 @@ class Residuals(Model):
         scales = [*base.scales, *map(path_of, self.weights)]
         return base._replace(scales=scales, labels=bool(self.weights))
 
-    @staticmethod
-    def _means(view: View, scales: list[str], rows: Indices, on_known: Raw) -> Raw:
+    def _means(self, view: View, scales: list[str], rows: Indices, on_known: Raw) -> Raw:
         errors = (view.target.dense(view.known.y) - on_known)[:, 0]
         erring = view.with_labels(Examples(view.known.rows, errors), Number())
-        means = np.hstack([label_means(erring, scale, rows) for scale in scales])
+        means = np.hstack([label_means(erring, scale, rows, self) for scale in scales])
         return np.asarray(means * ~view.hold_out.is_far(rows)[:, None])
 
 

@@ -10,9 +10,11 @@ from torch import Tensor
 from scalenet.features.sources import AGGREGATES, ID_TEXT, IDS, STRUCTURE
 from scalenet.graph import Indices, united
 from scalenet.models.base import Fitted, Inputs, Model
-from scalenet.models.design import Design
+from scalenet.models.design import Design, outputs, traced_scale
 from scalenet.ops.conjugate_gradients import MOST_STEPS, solve_dual
+from scalenet.ops.trace import Trace
 from scalenet.run import Run
+from scalenet.scales.chain import apply, transposed
 from scalenet.tasks.metrics import agreement
 from scalenet.tasks.splits import Fold
 from scalenet.tasks.target import Examples, Raw, concatenate
@@ -39,8 +41,19 @@ class Ridge(Model):
     penalty: float = _PENALTIES[0]
     typical_length: float = 1.0
     weights: Table = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    signs_by_id: bool = True
+    """Whether the signs that measure the rows of `IDS` go by the ids. In format 1, by position."""
 
-    saved = ("source", "scale", "steps", "self_trained", "penalty", "typical_length", "weights")
+    saved = (
+        "source",
+        "scale",
+        "steps",
+        "self_trained",
+        "penalty",
+        "typical_length",
+        "weights",
+        "signs_by_id",
+    )
 
     @property
     def path(self) -> Path:
@@ -52,7 +65,7 @@ class Ridge(Model):
     def fit_folds(self, view: View, folds: list[Fold]) -> Raw:
         """Every fold in one solve. The penalty is selected on all their held rows."""
         rows = self._rows(view, united(*(part.rows for fold in folds for part in fold)))
-        design = Design(view, self.source, self.path, rows)
+        design = self._design(view, rows)
         self.typical_length = design.typical_length
         targets, masks = fold_targets(view, rows, [fold.train for fold in folds])
         truth = view.target.dense(concatenate([fold.held for fold in folds]).y)
@@ -81,9 +94,13 @@ class Ridge(Model):
 
     def predict(self, view: View, rows: Indices) -> Raw:
         """Departures from the labels' mean."""
-        weights = self._weights(view) if self.source == IDS else torch.tensor(self.weights)
-        design = Design(view, self.source, self.path, rows, self.typical_length, once=True)
-        return design.times(weights).numpy()
+        if self.source != IDS:
+            length = self.typical_length
+            return outputs(view, self.source, self.path, rows, length, self.weights, self)
+        if view.trace:
+            return self._from_frozen_duals(view, view.trace)[rows]
+        design = self._design(view, rows, self.typical_length, once=True)
+        return design.times(self._weights(view)).numpy()
 
     def describe(self) -> str:
         if self.source == IDS:
@@ -93,11 +110,30 @@ class Ridge(Model):
 
     def inputs(self) -> Inputs:
         features = self.source not in (IDS, ID_TEXT, STRUCTURE)
-        return Inputs([self.scale], self.source == IDS, self.source == ID_TEXT, features)
+        solves = self.source == IDS
+        return Inputs([self.scale], solves, self.source == ID_TEXT, features, solves)
+
+    def _design(
+        self, view: View, rows: Indices, length: float | None = None, *, once: bool = False
+    ) -> Design:
+        options = {"once": once, "signs_by_id": self.signs_by_id}
+        return Design(view, self.source, self.path, rows, length, **options)
+
+    def _from_frozen_duals(self, view: View, trace: Trace) -> Raw:
+        def solved() -> Table:
+            rows, duals = view.known.rows, np.zeros((len(view.ids), view.target.width), np.float32)
+            design = self._design(view, rows, self.typical_length)
+            duals[rows] = self._solve(design, *fold_targets(view, rows, [view.known]))[:, 0]
+            return duals
+
+        chain, multiply = view.chain(self.path), trace.multiplier(self)
+        scale = traced_scale(view, IDS, self.path, self.typical_length, self.signs_by_id)
+        duals = trace.by_node(self, solved) * view.is_known[:, None] * scale
+        return np.asarray(apply((*chain, *transposed(chain)), duals, multiply) * scale)
 
     def _weights(self, view: View) -> Tensor:
         rows = self._rows(view, view.known.rows)
-        design = Design(view, self.source, self.path, rows, self.typical_length)
+        design = self._design(view, rows, self.typical_length)
         return design.weights(self._solve(design, *fold_targets(view, rows, [view.known])))
 
     def _rows(self, view: View, labelled: Indices) -> Indices:

@@ -12,7 +12,7 @@ from torch import Tensor
 from scalenet.features.sources import ID_TEXT
 from scalenet.graph import Indices, united
 from scalenet.models.base import Fitted, Inputs, Model
-from scalenet.models.design import Design
+from scalenet.models.design import Design, outputs
 from scalenet.ops.conjugate_gradients import descend
 from scalenet.run import Run
 from scalenet.tasks.metrics import agreement
@@ -45,8 +45,8 @@ class SVM(Model):
         at, truth = np.searchsorted(rows, val.rows), view.target.dense(val.y)
         self.typical_lengths, designs = [], self._designs(view, rows, [])
         best, kept = -np.inf, 0
-        for step, (duals, outputs) in enumerate(self._descent(view, rows, designs), 1):
-            raw = outputs.numpy()[at]
+        for step, (duals, fitted) in enumerate(self._descent(view, rows, designs), 1):
+            raw = fitted.numpy()[at]
             signal = agreement(_within_margins(raw, view), truth) if len(val) else step
             if not kept or signal > best + _LEAST_GAIN:
                 best, kept, chosen = signal, step, (duals.clone(), raw)
@@ -63,11 +63,11 @@ class SVM(Model):
         self._keep(view, designs, duals)
 
     def predict(self, view: View, rows: Indices) -> Raw:
-        *parts, raw = torch.tensor(self.weights).split([*self.widths, 1])
-        designs = self._designs(view, rows, self.typical_lengths, once=True)
-        for design, weights in zip(designs, parts, strict=True):
-            raw = raw + design.times(weights)
-        return np.asarray(raw.numpy())
+        *parts, raw = np.split(self.weights, np.cumsum(self.widths))
+        for k, (source, scale, steps) in enumerate(self.blocks):
+            path, length = Path(scale, steps), self.typical_lengths[k]
+            raw = raw + outputs(view, source, path, rows, length, parts[k], (self, k))
+        return raw
 
     def describe(self) -> str:
         sources = " and ".join(dict.fromkeys(source for source, *_ in self.blocks))
@@ -78,11 +78,9 @@ class SVM(Model):
         sources, scales, _ = zip(*self.blocks, strict=True)
         return Inputs(scales, id_text=ID_TEXT in sources)
 
-    def _designs(
-        self, view: View, rows: Indices, lengths: list[float], *, once: bool = False
-    ) -> list[Design]:
+    def _designs(self, view: View, rows: Indices, lengths: list[float]) -> list[Design]:
         return [
-            Design(view, source, Path(scale, steps), rows, length, once=once)
+            Design(view, source, Path(scale, steps), rows, length)
             for (source, scale, steps), length in zip_longest(self.blocks, lengths)
         ]
 

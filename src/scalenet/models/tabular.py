@@ -135,4 +135,5 @@ def _own_columns(view: View, source: str) -> Table:
 
 def _gathered(view: View, source: str, scale: str) -> Table:
     table = _own_columns(view, source)
-    return view.once(("gathered", source, scale), lambda: view.mean(parse(scale).first, table))
+    word = parse(scale).first
+    return view.once(("gathered", source, scale), lambda: view.mean(word, table, source))

@@ -42,6 +42,8 @@ class Trees(TabularModel):
     boosters: list[str] = field(default_factory=list)
     """In LightGBM's own text format: one for classes, and otherwise one for each output."""
 
+    _parsed: tuple[list[str], list[Any]] | None = field(default=None, init=False, repr=False)
+
     saved = (*TabularModel.saved, "learning_rate", "rounds", "boosters")
 
     def describe(self) -> str:
@@ -81,9 +83,12 @@ class Trees(TabularModel):
         self.boosters, self.rounds = boosters, rounds
 
     def _loaded(self) -> list[Any]:
-        lightgbm = _lightgbm()
-        with threadpool_limits(_threads(), "openmp"):  # It takes no `num_threads`.
-            return [lightgbm.Booster(model_str=text) for text in self.boosters]
+        if self._parsed is None or self._parsed[0] is not self.boosters:
+            lightgbm = _lightgbm()
+            with threadpool_limits(_threads(), "openmp"):  # It takes no `num_threads`.
+                loaded = [lightgbm.Booster(model_str=text) for text in self.boosters]
+            self._parsed = self.boosters, loaded
+        return self._parsed[1]
 
     def _outputs(self, table: Table, target: Target) -> Raw:
         raw = [it.predict(table, raw_score=True, num_threads=_threads()) for it in self._loaded()]

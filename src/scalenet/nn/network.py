@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from scalenet.nn.aggregate import AttentionAggregate
 from scalenet.nn.combine import Combine
 from scalenet.nn.initial import uninitialised
 from scalenet.nn.module import GraphModule
@@ -15,6 +16,7 @@ from scalenet.ops.block import Block
 from scalenet.ops.flow import Flow
 from scalenet.ops.rowwise import dropout, relu, unit_rows
 from scalenet.scales.chain import Chain
+from scalenet.scales.expression import parse
 from scalenet.scales.matrix import Scales
 from scalenet.settings.models import resolve_settings
 
@@ -97,6 +99,16 @@ class Network(GraphModule):
     @property
     def scales(self) -> Sequence[str]:
         return self._layers[-1].scales
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it only multiplies by scales whose entries come from single edges or walks.
+        Attention, a built product and a matrix of a layer's own need more of the graph."""
+        settings, scales = self.settings, self.scales
+        walks = (settings.weighting, settings.generated_loops) == ("walks", "keep")
+        built = not walks and any(parse(it).has_product for it in scales)
+        attends = any(isinstance(it, AttentionAggregate) for it in self.modules())
+        return bool(scales) and not (built or attends)
 
     def matrices(self, scales: Scales) -> list[Chain]:
         return self._layers[-1].matrices(scales)

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from scalenet.graph import Features
-from scalenet.ops.operator import FLOAT32, Operator
+from scalenet.ops.operator import FLOAT32, Operator, TracedOperator
 from scalenet.ops.plan import Matrix
 from scalenet.ops.propagate import propagate
-from scalenet.scales.chain import Chain, apply
+from scalenet.scales.chain import Chain, Multiply, apply
 
 
 @dataclass(eq=False)
@@ -27,6 +27,7 @@ class Block:
     like: Tensor = FLOAT32
     once: bool = False
     """It will be used for one pass, so planning has to be quick."""
+    traced: Multiply | None = None
     _operators: dict[int | None, Operator] = field(default_factory=dict, init=False, repr=False)
     _bare: dict[int, Operator] = field(default_factory=dict, init=False, repr=False)
     _entries: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict, init=False, repr=False)
@@ -51,7 +52,7 @@ class Block:
         if self.features is None:
             return self._operator(matrix) @ values
         if matrix not in self._bare:
-            self._bare[matrix] = self._plan(*self.chains[matrix])
+            self._bare[matrix] = self._plan(self.chains[matrix], None)
         return self._bare[matrix] @ values
 
     def entries(self, matrix: int) -> tuple[Tensor, Tensor]:
@@ -68,10 +69,12 @@ class Block:
 
     def _operator(self, matrix: int | None) -> Operator:
         if matrix not in self._operators:
-            factors = [] if matrix is None else [*self.chains[matrix]]
-            factors += [] if self.features is None else [self.features]
-            self._operators[matrix] = self._plan(*factors)
+            chain = () if matrix is None else self.chains[matrix]
+            self._operators[matrix] = self._plan(chain, self.features)
         return self._operators[matrix]
 
-    def _plan(self, *factors: Matrix) -> Operator:
+    def _plan(self, chain: Chain, features: Features | None) -> Operator:
+        if self.traced:
+            return TracedOperator(chain, features, self.traced)
+        factors: list[Matrix] = [*chain, *([] if features is None else [features])]
         return Operator(*factors, like=self.like, once=self.once)

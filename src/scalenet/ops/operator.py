@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from scalenet.ops.kernels import Kernel, kernel_for
 from scalenet.ops.plan import Matrix, cost, plan
+from scalenet.scales.chain import Multiply, apply
 
 FLOAT32 = torch.empty(0, dtype=torch.float32, device="cpu")
 """The default of `like`: a tensor whose type and device the operands share."""
@@ -57,6 +58,33 @@ class Operator:
             kernels[-1].add_to(total, _through(kernels[:-1], x), factor)
         else:
             total.add_(x, alpha=factor)
+
+
+@final
+class TracedOperator(Operator):
+    """For prediction on a view with a trace. `rows`, if given, are the last factor: each node's
+    own, so that nothing has to be recorded for them."""
+
+    def __init__(self, chain: Sequence[Matrix], rows: Matrix | None, multiply: Multiply) -> None:
+        def kernel(x: Tensor) -> Tensor:
+            table = x.detach().cpu().numpy()
+            table = table if rows is None else rows @ table
+            return torch.from_numpy(apply(chain, table, multiply)).to(x)
+
+        factors = [*chain, *([] if rows is None else [rows])]
+        # No cost, so that the order of a layer's products does not depend on the patch.
+        self.shape, self.cost, self._kernel = (factors[0].shape[0], factors[-1].shape[1]), 0, kernel
+
+    def __matmul__(self, x: Tensor) -> Tensor:
+        return self._kernel(x)
+
+    def multiply(self, x: Tensor, *, transposed: bool = False) -> Tensor:
+        return self._kernel(x)
+
+    def add_product(
+        self, total: Tensor, x: Tensor, factor: float = 1, *, transposed: bool = False
+    ) -> None:
+        total.add_(self._kernel(x), alpha=factor)
 
 
 def _through(kernels: Sequence[Kernel], x: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import pandas as pd
 
-from scalenet.report.svg import BLUE, GREY, ORANGE, Plot, add, canvas, finish
+from scalenet.report.svg import BLUE, GREY, ORANGE, Plot, Point, add, add_arrow, canvas, finish
 from scalenet.scales.expression import Word, is_backward, kind_of, parse
 
 _MEANINGS = {
@@ -18,10 +18,9 @@ _MEANINGS = {
     "AtAt": "two steps upstream",
 }
 
-Point = tuple[float, float]
 
 _PANEL_WIDTH, _PANEL_HEIGHT, _KEY_HEIGHT = 170, 122, 24
-_RADIUS, _HEAD = 6, 7
+_RADIUS = 6
 
 
 def meaning(scale: str) -> str:
@@ -67,14 +66,6 @@ def _grow(panel: Element, word: Word, at: Point, step: float, depth: int = 0) ->
     add(panel, "circle", cx=at[0], cy=at[1], r=_RADIUS, **paint)
     for rise in ((-18, 18), (-9, 9), (0,))[min(depth, 2)]:
         child = (at[0] + step, at[1] + rise)
-        _arrow(panel, *((child, at) if is_backward(word[depth]) else (at, child)))
+        source, target = (child, at) if is_backward(word[depth]) else (at, child)
+        add_arrow(panel, source, target, _RADIUS)
         _grow(panel, word, child, step, depth + 1)
-
-
-def _arrow(panel: Element, source: Point, target: Point) -> None:
-    tip = math.dist(source, target) - _RADIUS - 2
-    angle = math.degrees(math.atan2(target[1] - source[1], target[0] - source[0]))
-    along = f"translate({source[0]:.1f} {source[1]:.1f}) rotate({angle:.1f})"
-    start = _RADIUS + 2
-    shaft = f"M{start} -.7H{tip - _HEAD:.1f}v-2.5l{_HEAD} 3.2l-{_HEAD} 3.2v-2.5H{start}z"
-    add(panel, "path", d=shaft, transform=along, fill=GREY)

@@ -1,5 +1,6 @@
 """A plot as SVG. Text is left to the browser, so labels in any script stay text."""
 
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,9 @@ from scalenet.report.text import printable
 # Each can be read on white and on black, since a saved plot does not know its page.
 BLUE, ORANGE, GREY = "#2f7de1", "#d9650f", "#737b86"
 INK = "currentColor"
+_HEAD = 7
+
+type Point = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,6 +65,22 @@ def add_label(parent: Element, text: str, room: int, **attributes: Any) -> None:
     element = add(parent, "text", short, **attributes)
     if short != printable(text):
         add(element, "title", shortened(text, 500))
+
+
+def add_arrow(
+    parent: Element,
+    source: Point,
+    target: Point,
+    radius: float,
+    start: float | None = None,
+    **attributes: Any,
+) -> None:
+    """Between the rims of two circles."""
+    tip, start = math.dist(source, target) - radius - 2, radius + 2 if start is None else start
+    angle = math.degrees(math.atan2(target[1] - source[1], target[0] - source[0]))
+    along = f"translate({source[0]:.1f} {source[1]:.1f}) rotate({angle:.1f})"
+    shaft = f"M{start} -.7H{tip - _HEAD:.1f}v-2.5l{_HEAD} 3.2l-{_HEAD} 3.2v-2.5H{start}z"
+    add(parent, "path", d=shaft, transform=along, fill=GREY, **attributes)
 
 
 def shortened(text: str, room: int) -> str:

@@ -1,7 +1,8 @@
 """A matrix held as a product of sparse factors, which need never be multiplied out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import matmul
 from typing import Any
 
 import numpy as np
@@ -11,24 +12,30 @@ from scipy.sparse import csr_array
 type Chain = tuple[csr_array, ...]
 """Factors, left to right."""
 type Chains = Sequence[Chain]
+type Multiply = Callable[[Any, Any], Any]
+"""A sparse matrix times a table: `@`, unless the matrix is only part of a graph's."""
 
 # Leaves float32 room for the operand, and for the sum over a row.
 _LARGEST_PRODUCT = 1e30
 
 
-def apply(chain: Sequence[csr_array], x: Any) -> Any:
+def apply(chain: Sequence[csr_array], x: Any, multiply: Multiply = matmul) -> Any:
     """The chain's product times `x`."""
     for factor in reversed(chain):
-        x = factor @ x
+        x = multiply(factor, x)
     return x
 
 
-def row_sums(chain: Chain) -> NDArray[np.float64]:
-    return np.asarray(apply(chain, np.ones(chain[-1].shape[1])))
+def transposed(chain: Chain) -> Chain:
+    return tuple(factor.T for factor in reversed(chain))
 
 
-def column_sums(chain: Chain) -> NDArray[np.float64]:
-    return np.asarray(apply([factor.T for factor in reversed(chain)], np.ones(chain[0].shape[0])))
+def row_sums(chain: Chain, multiply: Multiply = matmul) -> NDArray[np.float64]:
+    return np.asarray(apply(chain, np.ones(chain[-1].shape[1]), multiply))
+
+
+def column_sums(chain: Chain, multiply: Multiply = matmul) -> NDArray[np.float64]:
+    return row_sums(transposed(chain), multiply)
 
 
 def selection(columns: NDArray[Any], n_columns: int, values: Any = None) -> csr_array:

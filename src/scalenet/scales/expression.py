@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from scalenet.errors import InputError
 
@@ -30,6 +31,7 @@ class Expression:
         return any(len(word) > 1 for word in self.words)
 
 
+@lru_cache(maxsize=1024)
 def parse(scale: str) -> Expression:
     """
     >>> parse("AAt - A")

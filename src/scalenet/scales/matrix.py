@@ -3,7 +3,9 @@
 `A[i, j]` is the edge i -> j, so `A @ X` gives node i the sum over the nodes that it points to.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from copy import copy
+from operator import matmul
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from scipy.sparse import block_diag, csr_array, hstack, vstack
 from scalenet.errors import InputError
 from scalenet.scales.chain import (
     Chain,
+    Multiply,
     balanced,
     column_sums,
     diagonal,
@@ -38,14 +41,19 @@ class Scales:
         muted: frozenset[Word] = frozenset(),
         kinds: Callable[[str], csr_array] | None = None,
         ids: pd.Index | None = None,
+        multiplier: Callable[[Hashable], Multiply] | None = None,
     ) -> None:
-        """`kinds` gives the edges of one kind, by its name."""
+        """`kinds` gives the edges of one kind, by its name. With a trace's `multiplier`, the
+        degrees are the whole graph's."""
         self.adjacency, self.ids, self._n = adjacency, ids, adjacency.shape[0]
         self._settings, self._muted = settings or MatrixSettings(), muted
-        self._kinds, self._steps = kinds, dict[str, csr_array]()
+        self._kinds, self._multiplier = kinds, multiplier
+        self._steps: dict[tuple[str, str], csr_array] = {}
 
     def using(self, settings: MatrixSettings) -> Scales:
-        return Scales(self.adjacency, settings, self._muted, self._kinds, self.ids)
+        other = copy(self)
+        other._settings, other._steps = settings, self._steps if self._multiplier else {}
+        return other
 
     def chain(self, scale: str) -> Chain:
         """The normalised matrix, as factors. A product of `walks` is not multiplied out."""
@@ -55,7 +63,7 @@ class Scales:
         if expression.has_product and self._settings.weighting == "walks":
             return self._normalise(*self._walks(expression, scale))
         factors = (self.built(scale),)
-        return self._normalise(factors, row_sums(factors), column_sums(factors))
+        return self._normalise(factors, *self._sums(factors, scale))
 
     def built(self, scale: str) -> csr_array:
         """The matrix before normalisation, with its products binary.
@@ -85,9 +93,9 @@ class Scales:
         return edges.T.tocsr() if is_backward(letter) else edges
 
     def _step(self, letter: str) -> csr_array:
-        if letter not in self._steps:
-            self._steps[letter] = self._with_loops_settled(self._edges(letter))
-        return self._steps[letter]
+        if (key := (letter, self._settings.loops)) not in self._steps:
+            self._steps[key] = self._with_loops_settled(self._edges(letter))
+        return self._steps[key]
 
     def _with_loops_settled(self, edges: csr_array) -> csr_array:
         if self._settings.loops == "add":
@@ -118,27 +126,38 @@ class Scales:
                 "use --weighting binary."
             )
         factors = self._letters(expression.first)
-        rows, columns = row_sums(factors), column_sums(factors)
+        rows, columns = self._sums(factors, scale)
         if self._settings.generated_loops == "keep":
             return factors, rows, columns
         loops = _closed_walks(factors, scale)
         return _minus_diagonal(factors, loops), _less(rows, loops), _less(columns, loops)
 
+    def _sums(self, factors: Chain, scale: str) -> tuple[Sums, Sums]:
+        """Of the rows and of the columns. Only `dir` reads the second."""
+        name = "sums", scale, self._settings.loops
+        multiply = self._multiplier(name) if self._multiplier else matmul
+        rows = row_sums(factors, multiply)
+        is_read = self._settings.normalisation == "dir"
+        return rows, column_sums(factors, multiply) if is_read else rows
+
     def _normalise(self, factors: Chain, rows: Sums, columns: Sums) -> Chain:
         # The scalings stay apart from the pattern, in which the engine looks for repeats.
         match self._settings.normalisation:
             case "dir":
-                return balanced((inverse(rows, 0.5), *factors, inverse(columns, 0.5)))
+                factors = (inverse(rows, 0.5), *factors, inverse(columns, 0.5))
             case "sym":
-                return balanced((inverse(rows, 0.5), *factors, inverse(rows, 0.5)))
+                factors = (inverse(rows, 0.5), *factors, inverse(rows, 0.5))
             case "row":
-                return balanced((inverse(rows), *factors))
+                factors = (inverse(rows), *factors)
             case "none":
                 return factors
+        # Balancing goes by the weights at hand, and every pass of a trace needs the same factors.
+        return factors if self._multiplier else balanced(factors)
 
 
 def _without_loops(matrix: csr_array) -> csr_array:
-    return matrix - diagonal(matrix.diagonal())
+    loops = matrix.diagonal()
+    return matrix - diagonal(loops) if loops.any() else matrix
 
 
 def _closed_walks(factors: Chain, scale: str) -> Sums:

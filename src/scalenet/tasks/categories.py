@@ -22,6 +22,10 @@ class Categories(Target):
         return as_text(self.values)
 
     @property
+    def quantity_names(self) -> list[str]:
+        return [f"the probability of {it!r}" for it in self.names]
+
+    @property
     def prior(self) -> Array:
         return np.array(self.frequencies)
 

@@ -124,6 +124,9 @@ class Classes(Categories):
     def answers(self, raw: Raw) -> Answers:
         return self.restated(Answers(self.decide(raw), self._logits(raw, self.prior_adjustment)))
 
+    def quantities(self, raw: Raw) -> Array:
+        return np.asarray(softmax(self.answers(raw).evidence, axis=1))
+
     def restated(self, answers: Answers) -> Answers:
         if not self.doubt:
             return answers

@@ -89,6 +89,9 @@ class Labels(Categories):
             chosen[empty, logits[empty].argmax(axis=1)] = True
         return Answers(chosen, logits)
 
+    def quantities(self, raw: Raw) -> Array:
+        return np.asarray(expit(self.answers(raw).evidence.astype(float)))
+
     def measure(self, metric: Metric, answers: Answers, y: Array) -> float:
         """The macro average precision is over the labels that occur in `y`."""
         if metric == "macro_average_precision":

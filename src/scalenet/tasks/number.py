@@ -142,6 +142,9 @@ class Number(Target):
         low = low.clip(0 if self.lowest >= 0 else -_HUGE, prediction)
         return Answers(prediction, np.column_stack([low, high.clip(prediction)]))
 
+    def quantities(self, raw: Raw) -> Array:
+        return self.answers(raw).prediction[:, None]
+
     def table(self, answers: Answers, split: Any = None) -> dict[str, Any]:
         low, high = answers.evidence.T
         return {"prediction": answers.prediction, "low": low, "high": high, "split": split}

@@ -119,6 +119,14 @@ class Target(ABC):
     def table(self, answers: Answers, split: Any = None) -> dict[str, Any]:
         """The columns of predictions.csv."""
 
+    @abstractmethod
+    def quantities(self, raw: Raw) -> Array:
+        """[rows, width]: the probabilities that a user gets, or the number."""
+
+    @property
+    def quantity_names(self) -> list[str]:
+        return ["the prediction"]
+
     def to_json(self) -> dict[str, Any]:
         """The keywords that make it again."""
         return dict(vars(self))

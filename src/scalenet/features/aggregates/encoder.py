@@ -31,7 +31,7 @@ Table = NDArray[np.float32]
 
 _ROWS_FITTED = 20_000
 _MOST_FLAGS, _MOST_FEATURES_GATHERED = 6, 64
-_NEIGHBOURS, _TEXTS = 10, 100
+LATEST_NEIGHBOURS, _TEXTS = 10, 100
 _ROWS_GATHERED_AT_ONCE = 200_000
 _CLIP = 8
 
@@ -75,8 +75,8 @@ class Aggregates:
         kept, moments = _moments(table, found)
         return cls(codes, [found[k] for k in kept], moments, cutoffs)
 
-    def transform(self, data: Graph, own: Own) -> Table:
-        table = self._raw(data, own, np.arange(data.n_nodes))
+    def transform(self, data: Graph, own: Own, rows: Indices) -> Table:
+        table = self._raw(data, own, rows)
         centre, scale, gap = self.moments
         for block in np.array_split(table, len(table) // 4096 + 1):
             np.copyto(block, gap, where=np.isnan(block))
@@ -85,12 +85,12 @@ class Aggregates:
             block.clip(-_CLIP, _CLIP, out=block)
         return table
 
-    def texts(self, data: Graph) -> Iterator[csr_array]:
+    def texts(self, data: Graph, rows: Indices) -> Iterator[csr_array]:
         """The mean of each wide column over a node's latest events, in the order of `wide`."""
         if not self.wide:
             return
-        graph, (nodes, times) = history_of(data), _asked(data, np.arange(data.n_nodes))
-        logs = self._logs(graph)
+        graph, (nodes, times) = history_of(data), _asked(data, rows)
+        logs = self.logs_of(graph)
         scan = _scan(logs, self.codes, graph.n_nodes, {}, {})
         for log, end, column in self.wide:
             picks = scan.latest(
@@ -124,7 +124,7 @@ class Aggregates:
 
     def _raw(self, data: Graph, own: Own, rows: Indices) -> Table:
         graph, (nodes, times) = history_of(data), _asked(data, rows)
-        logs, wanted = self._logs(graph), self.statistics
+        logs, wanted = self.logs_of(graph), self.statistics
         known = (
             np.full(graph.n_nodes, -np.inf)
             if graph.dated is None or times is None
@@ -163,7 +163,7 @@ class Aggregates:
         blocks = [of(by_path.pop((), []), nodes, times)]
         for (log, end, other), statistics in by_path.items():
             assert times is not None
-            picks = scan.latest(log, end, nodes, times, _NEIGHBOURS)
+            picks = scan.latest(log, end, nodes, times, LATEST_NEIGHBOURS)
             neighbours, means = logs[log].ends[other], []
             for some in np.array_split(
                 np.argsort(times, kind="stable"), len(nodes) // _ROWS_GATHERED_AT_ONCE + 1
@@ -183,7 +183,7 @@ class Aggregates:
                 blocks[-1][some] = values
         return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
 
-    def _logs(self, graph: Graph) -> dict[str, Log]:
+    def logs_of(self, graph: Graph) -> dict[str, Log]:
         """Those of the graph, if they have all that the fit's had."""
         logs = {log.name: log for log in graph.logs}
         if EDGES in self.codes and EDGES not in logs:  # No row was repeated this time.

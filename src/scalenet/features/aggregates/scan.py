@@ -43,7 +43,7 @@ class Scan:
         self._codes, self._n_nodes, self._flags, self._dates = codes, n_nodes, flags, dates
         self._frames = {name: _frame(logs[name], code) for name, code in codes.items()}
         self._events = {
-            (name, end): _by_node(logs[name].ends[end], n_nodes)
+            (name, end): _by_node(logs[name].counted(end), n_nodes)
             for name, code in codes.items()
             for end in code.ends
         }

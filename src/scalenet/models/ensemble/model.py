@@ -22,6 +22,7 @@ from scalenet.models.ensemble.search import search
 from scalenet.models.ensemble.stacking import Stacking
 from scalenet.models.residuals import base_of
 from scalenet.models.threads import side_by_side
+from scalenet.ops.trace import Replay
 from scalenet.run import Run
 from scalenet.scales.expression import parse
 from scalenet.settings.models import Settings
@@ -144,7 +145,8 @@ class Ensemble(Model):
     def inputs(self) -> Inputs:
         each = [model.inputs() for model in self.models]
         labels = float(np.dot(self.stacking.shares, [it.labels for it in each]))
-        return Inputs([k for it in each for k in it.scales], labels, any(it.id_text for it in each))
+        scales, id_text = [k for it in each for k in it.scales], any(it.id_text for it in each)
+        return Inputs(scales, labels, id_text, solves=any(it.solves for it in each))
 
     def state(self) -> State:
         parts = {str(k): base_model_state(model) for k, model in enumerate(self.models)}
@@ -172,14 +174,17 @@ class Ensemble(Model):
         stackings, choice = (self.stacking, self.fallback), self._are_far(view, rows).astype(int)
         weights = np.array([it.weights for it in stackings], np.float32)
         raw = np.array([it.bias for it in stackings], np.float32)[choice]
-        used = np.flatnonzero(weights[np.unique(choice)].any(axis=0)).tolist()
+        # A record serves any row later, whichever stacking that needs.
+        records = view.trace is not None and not isinstance(view.trace, Replay)
+        needs = (weights[choice] > 0) | records
+        used = np.flatnonzero(needs.any(axis=0)).tolist()
 
         def part(k: int, _: Run) -> Raw:
-            needed, own = weights[choice, k] > 0, np.zeros_like(raw)
+            needed, own = needs[:, k], np.zeros_like(raw)
             own[needed] = outputs(self.models[k], rows[needed])
             return np.asarray(weights[choice, k, None] * own)
 
-        if len(rows) < MANY_NODES:
+        if len(rows) < MANY_NODES and not view.trace:
             return np.asarray(sum(side_by_side(part, used, view, Run(), "Predicting"), raw))
         return np.asarray(sum((part(k, Run()) for k in used), raw))
 
@@ -210,4 +215,4 @@ def _reach(view: View, fold: Fold) -> int:
 
 
 def _nearness(view: View, rows: Indices, steps: int) -> NDArray[np.float32]:
-    return nearness(view.adjacency, np.isin(view.rows, rows), steps)
+    return nearness(view.adjacency, np.isin(view.rows, rows), steps, view.multiplier("nearness"))

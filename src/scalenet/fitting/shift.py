@@ -1,0 +1,201 @@
+"""What has shifted between the data of a fit and the data to predict."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from scalenet.features.codes import Category, Code, Number, Words
+from scalenet.features.encoder import FeatureEncoder
+from scalenet.features.vectors import with_places
+from scalenet.fitting.expectations import NODES, Sampled, names_periods, sampled_columns
+from scalenet.fitting.histograms import Histogram, Values, size_of
+from scalenet.fitting.likeness import sample
+from scalenet.graph import as_text
+from scalenet.graph_set import Data, nodes_of, with_nodes
+from scalenet.io.values import parse_numbers
+from scalenet.tasks.metrics import Array
+
+# The chance of any false alarm, were rows independent.
+_LEVEL = 0.002
+_FEWEST_ROWS = 10
+_ANOTHER_UNIT = 20
+_STANDARD_ERRORS, _MOVED, _STRETCHED = 4, 0.3, 2.5
+
+
+class Shift(NamedTuple):
+    subject: str
+    contrast: str
+    size: float
+    fault: str
+    """Why the input is plainly broken, if it is."""
+    redrawn: Callable[[], Data]
+    """The data with this drawn afresh, to tell how much the model relies on it."""
+    how: str
+
+
+class _Measure(NamedTuple):
+    subject: str
+    values: Values
+    redrawn: Callable[[Histogram], Data]
+    has_unit: bool = False
+    is_part: bool = False
+    """Whether these are only the rows to predict."""
+    how: str = "drawn afresh from values like the fit's"
+
+
+@dataclass(frozen=True)
+class Distributions:
+    histograms: Mapping[str, list[Histogram]] = field(default_factory=dict)
+    """Of all rows; and for a column of nodes also of those that were to be predicted."""
+    means: list[float] = field(default_factory=list)
+    """Of the probabilities or numbers that the model gave, on `count` rows."""
+    deviations: list[float] = field(default_factory=list)
+    count: int = 0
+
+    @classmethod
+    def of(cls, data: Data, encoder: FeatureEncoder, predicted: Array) -> Self:
+        histograms = defaultdict(list)
+        for it in _measures(data, encoder):
+            histograms[it.subject].append(Histogram.of(it.values, len(data.ids)))
+        moments = predicted.mean(axis=0).tolist(), _deviations(predicted).tolist()
+        return cls(dict(histograms), *moments, len(predicted))
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        each = saved.get("histograms", {}).items()
+        return cls(**{**saved, "histograms": {k: [Histogram(**it) for it in v] for k, v in each}})
+
+    def shifts(self, data: Data, encoder: FeatureEncoder) -> list[Shift]:
+        """The broken first, then the largest. Rows that resemble any of the fit's are in order."""
+        found: dict[str, Shift] = {}
+        for it in _measures(data, encoder) if self.histograms else ():
+            if not (then := self.histograms.get(it.subject)) or len(it.values) < _FEWEST_ROWS:
+                continue
+            level = _LEVEL / 2 / len(self.histograms)
+            size = min(one.shift(it.values, len(data.ids), level) for one in then)
+            if size and it.subject not in found:
+                subject = it.subject + f" of the {data.items} to predict" * it.is_part
+                about = then[0].contrast(it.values), size, _fault(then[0], it)
+                found[it.subject] = Shift(subject, *about, partial(it.redrawn, then[0]), it.how)
+        return sorted(found.values(), key=lambda it: (not it.fault, -it.size))
+
+    def spread_note(self, predicted: Array, names: list[str]) -> list[str]:
+        if not self.count or len(predicted) < _FEWEST_ROWS:
+            return []
+        now, then = _deviations(predicted), np.array(self.deviations)
+        moves = abs(predicted.mean(axis=0) - self.means)
+        error = np.maximum(now, then) * np.sqrt(1 / len(predicted) + 1 / self.count)
+        excess = moves / np.maximum(_STANDARD_ERRORS * error, _MOVED * then).clip(1e-30)
+        if len(names) == 1 and len(predicted) >= 10 * _FEWEST_ROWS:
+            # A few rare highs set the deviation of a skewed number, so only a collapse counts.
+            excess[now * _STRETCHED**2 < then] = np.inf
+        if excess[k := int(excess.argmax())] <= 1:
+            return []
+        return [
+            f"The predictions have shifted: {names[k]} has a mean of {predicted[:, k].mean():.3g} "
+            f"and a standard deviation of {now[k]:.3g}, against {self.means[k]:.3g} and "
+            f"{then[k]:.3g} in the fit."
+        ]
+
+    def reliance(self, predicted: Array, redrawn: Array, done: str) -> str:
+        moved = np.linalg.norm(predicted - redrawn) / np.sqrt(len(predicted))
+        share = moved / max(float(np.linalg.norm(self.deviations)), 1e-30)
+        how = "hardly relies" if share < 0.1 else "relies" if share < 0.4 else "relies heavily"
+        return (
+            f"The model {how} on it: {done}, it moves the "
+            f"predictions by {share:.0%} of their standard deviation."
+        )
+
+
+def _deviations(predicted: Array) -> Array:
+    unit = abs(predicted).max(axis=0).astype(float).clip(1)  # Squares might overflow.
+    return np.asarray((predicted / unit).std(axis=0) * unit)
+
+
+def _fault(then: Histogram, measure: _Measure) -> str:
+    values = measure.values
+    if isinstance(values, pd.Index) or not measure.has_unit or not then.size:
+        return ""
+    finite, varied = values[np.isfinite(values)], len({*then.marks}) > len(then.marks) / 2
+    # A count of days runs on past its largest value, and may be one number for a whole file.
+    if varied and not measure.is_part and len({*finite}) == 1 and finite[0] < then.largest:
+        return f"is {finite[0]:g} in every row"
+    if not (size := size_of(values)):
+        return ""
+    power = np.log10(size) - np.log10(then.size)
+    # The rows to predict may well be smaller than the rest, as new accounts are.
+    is_round = not measure.is_part or abs(power - round(power)) < 0.1
+    if abs(power) < np.log10(_ANOTHER_UNIT) or not is_round:
+        return ""
+    return f"seems to be in another unit: a typical size is {size:.3g}, and was {then.size:.3g}"
+
+
+def _measures(data: Data, encoder: FeatureEncoder) -> Iterator[_Measure]:
+    for it in sampled_columns(data, encoder):
+        if (values := _values(it.cells, it.code)) is not None:
+            subject = f"The column {it.cells.name!r}" + f" of {it.table}" * bool(it.table)
+            redrawn = partial(_with_column_redrawn, data, encoder, it)
+            yield _Measure(subject, values, redrawn, isinstance(it.code, Number), it.is_part)
+    graph = nodes_of(data)
+    rows, edges = sample(graph.predicted), graph.adjacency
+    if encoder.matrix_width and graph.features is not None:
+        sizes = np.asarray(abs(graph.features[rows]).sum(axis=1, dtype=float))
+        redrawn = partial(_with_matrix_redrawn, data, size_of(sizes))
+        yield _Measure("The size of the feature matrix's rows", sizes, redrawn, has_unit=True)
+    if not encoder.has_cutoffs:  # There, degrees grow from one cutoff to the next.
+        outward, inward = np.diff(edges.indptr), np.bincount(edges.indices, None, graph.n_nodes)
+        for name, counts in (("out-edges", outward), ("in-edges", inward)):
+            subject, redrawn = f"The number of {name}", partial(_without_edges, data)
+            yield _Measure(subject, counts[rows].astype(float), redrawn, how="taken away")
+
+
+def _values(cells: pd.Series, code: Code) -> Values | None:
+    """Dates, and categories such as months, are bound to move on."""
+    if isinstance(code, Number):
+        return parse_numbers(cells, code.spelling).values
+    if isinstance(code, Words):
+        return np.diff(code.encode(cells[:2_000]).indptr).astype(float)
+    return as_text(cells) if isinstance(code, Category) and not names_periods(code.values) else None
+
+
+def _with_column_redrawn(
+    data: Data, encoder: FeatureEncoder, column: Sampled, then: Histogram
+) -> Data:
+    def redrawn(table: pd.DataFrame) -> pd.DataFrame:
+        name = str(column.cells.name)
+        if isinstance(column.code, Words) or not then.marks:
+            return table.assign(**{name: table[name].sample(frac=1, random_state=0).array})
+        return table.assign(**{name: then.draws(len(table))})
+
+    graph = nodes_of(data)
+    if column.table == NODES:
+        columns = redrawn(with_places(graph.columns, encoder.codes))
+        return with_nodes(data, replace(graph, columns=columns))
+    logs = (
+        replace(it, columns=redrawn(it.columns)) if it.name == column.table else it
+        for it in graph.logs
+    )
+    return with_nodes(data, replace(graph, logs=tuple(logs)))
+
+
+def _with_matrix_redrawn(data: Data, size: float, then: Histogram) -> Data:
+    graph = nodes_of(data)
+    assert graph.features is not None
+    shuffled = graph.features[np.random.default_rng(0).permutation(graph.n_nodes)]
+    return with_nodes(data, replace(graph, features=shuffled * np.float32(then.size / (size or 1))))
+
+
+def _without_edges(data: Data, _: Histogram) -> Data:
+    graph = nodes_of(data)
+    edgeless = csr_array(graph.adjacency.shape, dtype=np.float32)
+    logs = tuple(it.take(np.arange(0)) for it in graph.logs)
+    return with_nodes(data, replace(graph, adjacency=edgeless, logs=logs))

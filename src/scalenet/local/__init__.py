@@ -1,0 +1,1 @@
+"""Predicting a few nodes from their surroundings, once the whole graph has been gone through."""
