@@ -71,6 +71,8 @@ def as_key(values: Any) -> pd.Index:
     R writes 100000 as 1e+05, and NumPy every number so. 007 and 1e3 stay as they are.
     """
     texts = as_text(values)
+    if isinstance(values, pd.Index) and values.dtype.kind == "i":
+        return texts
     if not texts.str.isascii().all():  # macOS writes é as e and an accent.
         texts = texts.str.normalize("NFC")
     marked = texts.str.contains(".0", regex=False) | texts.str.contains("e+", regex=False)

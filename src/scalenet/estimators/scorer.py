@@ -75,9 +75,9 @@ class Scorer:
         edges: Any = None,
         ids: Any = None,
         most: int,
-        about: int | None = None,
+        about: Indices | None = None,
     ) -> list[Explanation]:
-        """`about` is a class to explain in place of the predicted."""
+        """`about` has for each a class to explain in place of the predicted."""
         prepared, targets = self._asked(nodes, edges, ids)
         targets, times = pd.unique(targets), None
         moments: list[tuple[float, Any] | None] = [None] * len(targets)
@@ -87,9 +87,10 @@ class Scorer:
             times = latest["time"].to_numpy()
             moments = [*zip(times, latest["cutoff"], strict=True)]
         target, raws = self._predictor.target, finite(prepared.predict(targets, times))
+        classes = [None] * len(targets) if about is None else about.tolist()
         return [
-            explain_node(prepared, node, Outcome(target, raw[None], about), most, moment)
-            for node, raw, moment in zip(targets.tolist(), raws, moments, strict=True)
+            explain_node(prepared, node, Outcome(target, raw[None], k), most, moment)
+            for node, raw, k, moment in zip(targets.tolist(), raws, classes, moments, strict=True)
         ]
 
     def add(self, *, nodes: Any = None, edges: Any = None, labels: Any = None) -> None:
@@ -149,7 +150,8 @@ def explanations(
     *,
     as_of: Any = None,
     force: bool = False,
-    **options: Any,
+    most: int,
+    about: Indices | None = None,
 ) -> tuple[list[Explanation], list[str]]:
     """For ids of nodes or of graphs, with the reasons for doubt."""
     if isinstance(data, GraphSet):
@@ -158,9 +160,10 @@ def explanations(
         )
         notes = predictor.doubts(seen, force=force)
         rows = pd.unique(rows_named(seen.data, ids))
-        return [explain_graph(predictor, seen, it, **options) for it in rows], notes
+        each = zip(rows, [None] * len(rows) if about is None else about.tolist(), strict=True)
+        return [explain_graph(predictor, seen, row, most, k) for row, k in each], notes
     scorer = Scorer(predictor, data, as_of, force, wanted=ids)
-    return scorer.explanations(ids=ids, **options), scorer.notes
+    return scorer.explanations(ids=ids, most=most, about=about), scorer.notes
 
 
 def _is_stale(prepared: Prepared) -> bool:
@@ -169,7 +172,7 @@ def _is_stale(prepared: Prepared) -> bool:
         return False
     (layer,) = added
     size = len(layer.places) + max(layer.graph.n_edges, sum(map(len, layer.graph.logs)))
-    inputs = prepared.predictor.model.inputs()
+    inputs = prepared.inputs
     most_labels = 0 if inputs.solves else _LARGEST_SHARE_ADDED * len(whole.known)
     most = min(_MOST_ADDED, _LARGEST_SHARE_ADDED * (whole.graph.n_nodes + whole.graph.n_edges))
     return size > most or bool(inputs.labels and len(layer.known) > most_labels)

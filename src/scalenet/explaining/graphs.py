@@ -16,7 +16,9 @@ _MOST_NODES, _MOST_COLUMNS, _DRAWS = 100, 50, 4
 _MOST_DRAWN = 12
 
 
-def explain_graph(predictor: Predictor, seen: Seen, row: int, most: int) -> Explanation:
+def explain_graph(
+    predictor: Predictor, seen: Seen, row: int, most: int, about: int | None
+) -> Explanation:
     """Of a large graph, the nodes with most edges are tried."""
     assert isinstance(seen.data, GraphSet)
     data, target = seen.data.take([row]), predictor.target
@@ -33,7 +35,7 @@ def explain_graph(predictor: Predictor, seen: Seen, row: int, most: int) -> Expl
         )
         return view_of(rest, predictor.encoder, target)
 
-    outcome, links = Outcome(target, predicted(view)), graph.adjacency + graph.adjacency.T
+    outcome, links = Outcome(target, predicted(view), about), graph.adjacency + graph.adjacency.T
     degrees, reasons, ids = np.diff(links.indptr), [], graph.ids.tolist()
     for node in np.argsort(-degrees, kind="stable")[: _MOST_NODES * (graph.n_nodes > 1)]:
         kind = "" if data.node_types is None else f" of type {shown(str(data.node_types[node]))}"

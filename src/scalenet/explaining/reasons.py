@@ -79,7 +79,7 @@ class Outcome:
             raise InputError(f"most={most}: ask for at least one reason.")
         reasons = sorted(reasons, key=lambda it: -abs(it.effect))[:most]
         least = _ROUNDING * float(abs(self.quantities[self._about]).max())
-        least = max([least, *(_SLIGHT * abs(it.effect) for it in reasons)])
+        least = max(least, _SLIGHT * abs(reasons[0].effect)) if reasons else least
         nothing = Reason("No single value, neighbour or label moves this prediction.", 0.0)
         return [it for it in reasons if abs(it.effect) > least] or [nothing]
 
@@ -101,7 +101,9 @@ def shown(value: Any, digits: int = 4) -> str:
     if isinstance(value, bool | np.bool_) or not isinstance(value, int | float | np.number):
         text = str(value)
         return repr(text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…")
-    return f"{value:,.0f}" if 10**digits / 10 <= abs(value) < 1e15 else f"{value:,.{digits}g}"
+    return (
+        f"{value:,.0f}" if 10**digits / 10 <= abs(float(value)) < 1e15 else f"{value:,.{digits}g}"
+    )
 
 
 def _told_apart(first: float, second: float) -> tuple[str, str]:

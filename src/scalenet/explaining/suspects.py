@@ -46,7 +46,7 @@ class Suspect:
 class Suspects:
     def __init__(self, prepared: Prepared, node: int, cutoff: float | None) -> None:
         self._prepared, self._layers, self._node = prepared, prepared.layers, node
-        self._encoder, self._inputs = prepared.predictor.encoder, prepared.predictor.model.inputs()
+        self._encoder, self._inputs = prepared.predictor.encoder, prepared.inputs
         self.links: Callable[[int], Links] = cache(partial(Links, prepared.layers, cutoff=cutoff))
 
     def id_of(self, node: int) -> Any:

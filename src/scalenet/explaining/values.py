@@ -88,7 +88,7 @@ class Usual:
         """The user's column, and what follows "its" or "whose". `cells` are the node's row."""
         name, code = value.column, self._encoder.codes.get(value.column)
         if value.word:
-            return name, f"{name} has {shown(value.word)}"
+            return name, f"{name} column holds {shown(value.word)}"
         if name not in (places := with_places(cells, self._encoder.codes)):
             return name, f"{name} is {shown(_dense(own)[0, value.places[0]], 3)}"
         column, cell = name if name in cells else vector_of(name), places[name].iloc[0]

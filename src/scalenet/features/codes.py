@@ -1,7 +1,7 @@
 """Fitted codes, one for each kind of column. A code's fields are plain JSON values or arrays."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
@@ -63,13 +63,8 @@ class Number:
     def encode(self, cells: pd.Series) -> np.ndarray:
         return self.scaled(readable(parse_numbers(cells, self.spelling), cells, "numbers"))
 
-    @np.errstate(over="ignore")  # What overflows is clipped.
     def scaled(self, values: np.ndarray) -> np.ndarray:
-        gaps = ~np.isfinite(values)
-        if self.knee is not None:
-            values = np.arcsinh(values / self.knee)
-        values = np.where(gaps, 0, _standard(values, self.centre, self.scale)).clip(-_CLIP, _CLIP)
-        return np.column_stack([values, gaps] if self.flags_gaps else [values])
+        return scaled([self], values[:, None])
 
     @property
     def width(self) -> int:
@@ -79,6 +74,19 @@ class Number:
         kind = {"boolean": "booleans", ",": "numbers with decimal commas"}.get(self.spelling)
         skewed = ", skewed, so on a log scale" if self.knee else ""
         return f"{kind or 'numbers'}{skewed}{', gaps flagged' if self.flags_gaps else ''}"
+
+
+@np.errstate(over="ignore")  # What overflows is clipped.
+def scaled(codes: Sequence[Number], values: np.ndarray) -> np.ndarray:
+    """A column of `values` for each code. Many at once take no longer, if the rows are few."""
+    knees, centres, scales = np.transpose([(it.knee or 0, it.centre, it.scale) for it in codes])
+    gaps = ~np.isfinite(values)
+    if (skewed := knees > 0).any():
+        values = values.astype(float)
+        values[:, skewed] = np.arcsinh(values[:, skewed] / knees[skewed])
+    values = np.where(gaps, 0, _standard(values, centres, scales)).clip(-_CLIP, _CLIP)
+    flagged = np.flatnonzero([it.flags_gaps for it in codes])
+    return np.insert(values, flagged + 1, gaps[:, flagged], axis=1) if len(flagged) else values
 
 
 def _bulk(values: np.ndarray) -> np.ndarray:
@@ -97,7 +105,7 @@ def _centre_and_scale(values: np.ndarray, centred: bool = True) -> tuple[float, 
     return centre * unit, float(np.sqrt(np.mean((small - centre) ** 2))) * unit or 1.0
 
 
-def _standard(values: np.ndarray, centre: float, scale: float) -> np.ndarray:
+def _standard(values: np.ndarray, centre: Any, scale: Any) -> np.ndarray:
     # The difference of two halves cannot overflow.
     return np.asarray((values / 2 - centre / 2) / scale * 2)
 
@@ -109,7 +117,7 @@ def _skew(values: np.ndarray) -> float:
 
 def readable(parsed: Parsed, cells: pd.Series, kind: str) -> np.ndarray:
     """A few unreadable cells are gaps, as is a word among values. Else this is another column."""
-    many = parsed.unreadable.sum() > max(1, 0.2 * cells.count())
+    many = (count := parsed.unreadable.sum()) > 1 and count > 0.2 * cells.count()
     if many and not (np.isfinite(parsed.values).any() and are_gaps(cells[parsed.unreadable])):
         raise InputError(
             f"The column {cells.name!r} held {kind} when the model was fitted, "

@@ -16,7 +16,7 @@ from scalenet.events import Log
 from scalenet.features.aggregates.encoder import Aggregates, Own
 from scalenet.features.aggregates.log_code import LogCode
 from scalenet.features.aggregates.statistics import Statistic
-from scalenet.features.codes import Category, Code, Number, codes_from, codes_state
+from scalenet.features.codes import Category, Code, Number, codes_from, codes_state, scaled
 from scalenet.features.kinds import choose_code
 from scalenet.features.structure import structural_features
 from scalenet.features.vectors import vector_of, with_places
@@ -27,7 +27,7 @@ from scalenet.io.values import Parsed
 from scalenet.scales.chain import diagonal
 from scalenet.state import State
 
-_DENSE_CELLS = 1 << 22
+_DENSE_CELLS, _CELLS_SCALED = 1 << 22, 1 << 16
 _WIDEST_DENSE = 128
 _FEW_CATEGORIES = 12
 _LARGEST = float(np.finfo(np.float32).max)
@@ -127,8 +127,7 @@ class FeatureEncoder:
         return features
 
     def standing_in(self, measures: np.ndarray) -> Features:
-        scaled = (code.scaled(it) for code, it in zip(self.structure, measures.T, strict=True))
-        return _joined(scaled, len(measures))
+        return compact(scaled(self.structure, measures))
 
     def aggregated(self, graph: Graph, own: Features, rows: Indices) -> list[Features]:
         """The features of these rows that follow their own."""
@@ -171,8 +170,19 @@ class FeatureEncoder:
             yield Category(self.types).encode(pd.Series(types))
         if self.matrix_width:
             yield graph.features
-        for name, code in self.codes.items():
-            yield code.encode(columns[name])
+        types = enumerate(zip(columns.columns.tolist(), columns.dtypes, strict=True))
+        numeric = {name: k for k, (name, dtype) in types if dtype.kind in "iufb"}
+        codes = self.codes.items()
+        for plain, run in groupby(codes, lambda it: isinstance(it[1], Number) and it[0] in numeric):
+            for batch in batched(
+                run, 1 + plain * _CELLS_SCALED // max(len(columns), 1), strict=False
+            ):
+                names, some = zip(*batch, strict=True)
+                if plain:
+                    some_columns = columns.take([numeric[it] for it in names], axis=1)
+                    yield scaled(some, some_columns.to_numpy(float, na_value=np.nan))
+                else:
+                    yield some[0].encode(columns[names[0]])
         if self.flags_blank_rows:
             yield self.blank_rows(graph)[:, None]
 
@@ -193,7 +203,8 @@ class FeatureEncoder:
                 f"The model was fitted on {self.matrix_width:,} features, "
                 f"and this graph has {width:,}."
             )
-        if missing := [name for name in self.needed_columns if name not in columns]:
+        there = set(columns.columns.tolist())
+        if missing := [name for name in self.needed_columns if name not in there]:
             others = [name for name in columns if name not in self.codes]
             hint = "".join(f" Is it {n!r}?" for n in get_close_matches(missing[0], others, n=1))
             if missing == ["tokens"]:

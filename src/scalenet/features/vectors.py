@@ -23,7 +23,7 @@ def with_places(columns: pd.DataFrame, fitted: Collection[str] | None = None) ->
     Once a model is fitted, the names of its columns say which were vectors.
     """
     stems = None if fitted is None else {*map(vector_of, fitted)}
-    for name, dtype in columns.dtypes.items():
+    for name, dtype in columns.dtypes.items() if stems != {""} else ():
         if not (stems is None or name in stems) or pd.api.types.is_numeric_dtype(dtype):
             continue
         cells = columns[name]

@@ -9,7 +9,7 @@ from scalenet.graph import as_text
 
 def with_arrow_lists(columns: pd.DataFrame) -> pd.DataFrame:
     """Lists of numbers that all have one length stay numbers; other lists become tokens."""
-    for name, dtype in columns.dtypes.items():
+    for name, dtype in zip(columns.columns.tolist(), columns.dtypes, strict=True):
         if dtype != object and not (isinstance(dtype, pd.ArrowDtype) and dtype.type is list):  # noqa: E721
             continue
         cells = columns[name].dropna().astype(object)

@@ -38,7 +38,7 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The column with this name in any letter case, or at this place."""
-        names = list(self.frame.columns)
+        names = self.frame.columns.tolist()
         if name in names:
             return name
         if len(alike := [n for n in names if n.lower() == name.strip().lower()]) == 1:
@@ -96,9 +96,9 @@ def from_frame(frame: pd.DataFrame, name: str) -> Table:
     index: pd.Index | None = frame.index
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame, index = frame.reset_index(allow_duplicates=True), None
-    frame, copies = _with_distinct_names(frame, [str(it).strip() for it in frame.columns])
+    frame, copies = _with_distinct_names(frame, [str(it).strip() for it in frame.columns.tolist()])
     frame = frame.reset_index(drop=True)
-    for column, dtype in frame.dtypes.items():
+    for column, dtype in zip(frame.columns.tolist(), frame.dtypes, strict=True):
         if dtype.kind in "OU" and (blank := frame[column].isin([""])).any():
             frame[column] = frame[column].mask(blank)
     return Table(frame, name, index=index, taken=copies)
@@ -117,7 +117,9 @@ def _with_distinct_names(
         for place in places[same:]:
             names[place] += f" ({place + 1})"
             copies += [names[place]] * same
-    return frame.set_axis(names, axis=1), tuple(copies)
+    # An index that is kept has its names hashed already.
+    renamed = frame if names == frame.columns.tolist() else frame.set_axis(names, axis=1)
+    return renamed, tuple(copies)
 
 
 def name_columns(grid: Table | Grid, header: bool | HeaderRule) -> Table:

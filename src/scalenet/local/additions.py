@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from scalenet.errors import InputError, listed
 from scalenet.events import EDGES, IN, OUT, Log
@@ -26,7 +27,7 @@ from scalenet.io.node_kinds import qualified
 from scalenet.io.sources import read_table
 from scalenet.io.table import Table
 from scalenet.io.values import plain_ids
-from scalenet.local.layer import Layer
+from scalenet.local.layer import Layer, stacked
 from scalenet.local.layers import Layers
 from scalenet.settings.reading import ReadSettings
 from scalenet.tasks.target import Examples, Target
@@ -48,6 +49,8 @@ class AdditionsReader:
             [*encoder.read_columns, *encoder.needed_columns]
         )
         edges, self._blank = graph.adjacency, graph.columns[needed].iloc[:0]
+        zeros = np.zeros((1, encoder.matrix_width), np.float32)
+        self._blank_features = self._encoded(rows_of(self._blank, np.array([-1])), zeros)
         if edges.nnz and not graph.logs and not (edges != edges.T).nnz:
             self._settings = self._settings.model_copy(update={"undirected": True})
 
@@ -75,7 +78,7 @@ class AdditionsReader:
                 raise InputError(f"{table.where(repeat)} repeats the id of an earlier row.")
         ids = given[np.unique(codes, return_index=True)[1][order]]
         graph = self._described(self._linked(ids, edges, rows[2], rows[3]), nodes, rows[0])
-        known = self._labels(labels, rows[1])
+        known = self._labels(labels, rows[1]) if labels else layers.whole.known[:0]
         extras = {"places": places[order], "parts": np.full(len(ids), None)}
         layer = Layer.of(graph, self._encoder, known, **extras)
         return Additions(layer, layer.places[rows[0]], places)
@@ -148,33 +151,42 @@ class AdditionsReader:
         return replace(log, columns=columns.rename(columns=names), kind=like.kind, times=times)
 
     def _described(self, graph: Graph, table: Table | None, rows: Indices) -> Graph:
-        whole, encoder = self._graph, self._encoder
         origins = np.full(graph.n_nodes, -1)
         origins[rows] = np.arange(len(rows))
-        columns, matrix, dated = self._blank, None, None
+        columns, own, times = self._blank, [self._blank_features], None
         if table:
             columns = self._columns(table)
-            dated = None if whole.dated is None else dates_of_rows(table, whole.logs)
-        if encoder.matrix_width:
-            blank = np.zeros((1, encoder.matrix_width), np.float32)
-            matrix = np.vstack([self._matrix(table, columns), blank] if table else [blank])[origins]
-        if whole.dated is not None:
-            dated = np.append([] if dated is None else dated, [np.nan])[origins]
-        graph = replace(
+            matrix = self._matrix(table, columns) if self._encoder.matrix_width else None
+            own.insert(0, self._encoded(columns, matrix))
+            times = None if self._graph.dated is None else dates_of_rows(table, self._graph.logs)
+        dated = (
+            np.full(len(origins), np.nan) if times is None else np.append(times, [np.nan])[origins]
+        )
+        return replace(
             graph,
             columns=rows_of(columns, origins),
-            features=matrix,
-            dated=dated,
+            features=stacked(own)[origins],
+            dated=None if self._graph.dated is None else dated,
             listed=origins >= 0,
         )
-        return replace(graph, features=encoder.own_features(graph))
+
+    def _encoded(self, columns: pd.DataFrame, matrix: Features | None) -> Features:
+        n = len(columns)
+        edgeless = csr_array((n, n), dtype=np.float32)
+        return self._encoder.own_features(Graph(edgeless, pd.RangeIndex(n), columns, matrix))
 
     def _columns(self, table: Table) -> pd.DataFrame:
-        frame, wanted = table.frame, list(self._blank.columns)
-        found = [it if it in frame.columns else table.find(it) for it in wanted]
-        if missing := [name for name, it in zip(wanted, found, strict=True) if it is None]:
-            raise InputError(f"{table.name} lacks columns that the model needs: {listed(missing)}.")
-        return with_arrow_lists(frame[found].set_axis(wanted, axis=1).reset_index(drop=True))
+        frame, wanted = table.frame, self._blank.columns
+        if ((places := frame.columns.get_indexer(wanted)) < 0).any():
+            found = [*map(table.find, wanted)]
+            if missing := [name for name, it in zip(wanted, found, strict=True) if it is None]:
+                raise InputError(
+                    f"{table.name} lacks columns that the model needs: {listed(missing)}."
+                )
+            places = frame.columns.get_indexer(pd.Index(found))
+        return with_arrow_lists(
+            frame.take(places, axis=1).set_axis(wanted, axis=1).reset_index(drop=True)
+        )
 
     def _matrix(self, table: Table, columns: pd.DataFrame) -> Features:
         """Features that came as a matrix are the other columns, or one of lists."""
@@ -191,9 +203,7 @@ class AdditionsReader:
             )
         return matrix
 
-    def _labels(self, table: Table | None, rows: Indices) -> Examples:
-        if table is None:
-            return self._target.examples(pd.Categorical([]))
+    def _labels(self, table: Table, rows: Indices) -> Examples:
         if self._encoder.has_cutoffs:
             raise InputError("A label at a cutoff joins the label table. Prepare the graph again.")
         spare = table.frame.columns.drop(self._id_column(table), errors="ignore")

@@ -164,6 +164,8 @@ class Layers:
             ring, places = np.unique(others, return_inverse=True)
             chances = np.bincount(places, chances[wanted][which], len(ring))
             near.append(ring)
+            if not (chances >= least_chance).any():
+                break
         found = np.unique(np.concatenate(near))
         if not self.added:
             return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import pairwise
 from operator import add
 from typing import Self
@@ -20,6 +20,7 @@ from scalenet.local.cases import Case, Cases
 from scalenet.local.layer import Layer
 from scalenet.local.layers import Layers
 from scalenet.local.patch import patch
+from scalenet.models.base import Inputs
 from scalenet.ops.trace import Trace
 from scalenet.tasks.target import Raw
 from scalenet.view import View
@@ -57,11 +58,15 @@ class Prepared:
             view.forget()
         return replace(prepared, view=view)
 
+    @cached_property
+    def inputs(self) -> Inputs:
+        return self.predictor.model.inputs()
+
     @property
     def is_local(self) -> bool:
         """Whether a patch gives what the whole graph would. If not, the model takes the patch
         for a graph of its own."""
-        return self.predictor.model.inputs().local or self.view.has_cutoffs
+        return self.inputs.local or self.view.has_cutoffs
 
     def adding(self, layer: Layer) -> Self:
         return replace(self, layers=Layers((*self.layers, layer)))
@@ -100,7 +105,7 @@ class Prepared:
 
     def _outputs(self, cases: Cases) -> Raw:
         model = self.predictor.model
-        kinds = any("[" in it for it in model.inputs().scales)
+        kinds = any("[" in it for it in self.inputs.scales)
         view, targets = patch(self.view, self.layers, self.predictor.encoder, cases, kinds=kinds)
         rows, order = np.unique(targets, return_inverse=True)
         return model.predict(view if self.is_local else replace(view, trace=None), rows)[order]

@@ -23,7 +23,7 @@ _STEPS_WITHOUT_GAIN = 1.2
 _LEAST_GAIN = 0.002
 _FEWEST_ROUNDS = 10
 _SHARE_TO_UPDATE = 0.2
-MANY_ROWS = 20_000
+MANY_ROWS, _FEW_ROWS = 20_000, 50
 # Hundreds of columns take longer to bin than to boost.
 _CELLS_TO_BIN = 500_000
 # A number says more than a class, so it bears finer trees.
@@ -91,7 +91,8 @@ class Trees(TabularModel):
         return self._parsed[1]
 
     def _outputs(self, table: Table, target: Target) -> Raw:
-        raw = [it.predict(table, raw_score=True, num_threads=_threads()) for it in self._loaded()]
+        threads = _threads() if len(table) > _FEW_ROWS else 1
+        raw = [it.predict(table, raw_score=True, num_threads=threads) for it in self._loaded()]
         # Of two classes, LightGBM gives the log-odds of the second.
         first = [np.zeros(len(table))] if target.exclusive and target.width == 2 else []
         return np.column_stack([*first, *map(np.asarray, raw)]).astype(np.float32)

@@ -29,6 +29,9 @@ class Categories(Target):
     def prior(self) -> Array:
         return np.array(self.frequencies)
 
+    def _probability_columns(self, probabilities: Array) -> dict[str, Array]:
+        return {f"p_{it}": p for it, p in zip(self.names.tolist(), probabilities.T, strict=False)}
+
     def to_json(self) -> dict[str, Any]:
         """Numbers and booleans keep their type; anything else becomes its text."""
         pairs = zip(self.values, self.names, strict=True)

@@ -284,7 +284,7 @@ class Classes(Categories):
             "prediction": pd.Index(self.values)[predicted].array,
             "confidence": stated[np.arange(len(stated)), predicted],
             "split": split,
-            **dict(zip("p_" + self.names, stated.T, strict=False)),
+            **self._probability_columns(stated),
         }
 
     def _logits(self, raw: Raw, adjustment: float) -> Array:

@@ -148,7 +148,7 @@ class Labels(Categories):
         else:
             names = self.names.tolist()
             cells = pd.Series([self.separator.join(names[k] for k in it) for it in chosen])
-        probabilities = dict(zip("p_" + self.names, expit(answers.evidence).T, strict=False))
+        probabilities = self._probability_columns(expit(answers.evidence))
         return {"prediction": cells.array[of_row.ravel()], **probabilities, "split": split}
 
     def _parts(self, cells: pd.Index) -> pd.Series:

@@ -13,7 +13,8 @@ from scalenet.report.sections import Section
 from scalenet.run import Progress, default_run
 from scalenet.settings.evaluation import EvaluationSettings, OutputSettings
 from scalenet.train.checkpoints import checkpoints
-from scalenet.workflows.fit_folder import checkpoint_folder, write_folder
+from scalenet.workflows.fit_folder import Tables, checkpoint_folder, write_folder
+from scalenet.workflows.ranked_list import top_of_the_list
 
 
 def fit_into(
@@ -30,9 +31,10 @@ def fit_into(
         metrics = _metrics(predictor, data, predictions.notes)
         embeddings = predictor.embeddings(data) if output.embeddings else None
         report = fit_report(predictor, default_run(progress), output.removals, predictions).html()
-        written = write_folder(
-            output, estimator, predictions.table, metrics, report, embeddings, nodes_of(data).schema
+        tables = Tables(
+            predictions.table, embeddings, top_of_the_list(predictor, data, predictions.table)
         )
+        written = write_folder(output, estimator, tables, metrics, report, nodes_of(data).schema)
     facts = predictor.facts
     notes = [it for it in facts.notes if it != facts.held_out or not facts.scores]
     return [

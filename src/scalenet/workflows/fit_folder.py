@@ -6,7 +6,7 @@ from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from platform import python_version
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -19,13 +19,20 @@ from scalenet.workflows.tables import write_table
 
 _DEFAULT_PARENT = Path("scalenet-output")
 _METRICS, _REPORT, _EMBEDDINGS = "metrics.json", "report.html", "embeddings.parquet"
+_REASONS = "reasons.csv"
 _PREDICTIONS = ("predictions.csv", "predictions.parquet")
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "scipy", "torch")
 
 
+class Tables(NamedTuple):
+    predictions: pd.DataFrame
+    embeddings: pd.DataFrame | None
+    reasons: pd.DataFrame | None
+
+
 def check_folder(output: OutputSettings) -> None:
     """Refuse, before any training, a folder that the results could not go into."""
-    names = (FILE_NAME, _METRICS, _REPORT, *_PREDICTIONS, _EMBEDDINGS, SCHEMA)
+    names = (FILE_NAME, _METRICS, _REPORT, *_PREDICTIONS, _EMBEDDINGS, _REASONS, SCHEMA)
     check_writable(*(_folder(output) / name for name in names), overwrite=output.overwrite)
     if output.output is None:  # A rerun takes a new number, so nothing else returns to these.
         for earlier in _DEFAULT_PARENT.glob("fit-*"):
@@ -35,17 +42,16 @@ def check_folder(output: OutputSettings) -> None:
 def write_folder(
     output: OutputSettings,
     estimator: Estimator,
-    predictions: pd.DataFrame,
+    given: Tables,
     metrics: Mapping[str, Any],
     report_html: str,
-    embeddings: pd.DataFrame | None,
     schema: str | None,
 ) -> list[str]:
     """Write every file or none, and say what was written."""
     folder = _folder(output)
-    tables = {folder / name: predictions for name in _PREDICTIONS}
-    if embeddings is not None:
-        tables[folder / _EMBEDDINGS] = embeddings
+    optional = {folder / _EMBEDDINGS: given.embeddings, folder / _REASONS: given.reasons}
+    tables = {folder / name: given.predictions for name in _PREDICTIONS}
+    tables |= {path: table for path, table in optional.items() if table is not None}
     versions = {"scalenet": version("scalenet-gnn"), "python": python_version()}
     document = {**metrics, "versions": versions | {name: version(name) for name in _LIBRARIES}}
 
@@ -62,8 +68,8 @@ def write_folder(
             drafts.pop().write_text(schema, encoding="utf-8")
         for (path, table), draft in zip(tables.items(), drafts, strict=True):
             notes += write_table(table, path, draft)
-    if output.overwrite and embeddings is None:
-        (folder / _EMBEDDINGS).unlink(missing_ok=True)  # They were the replaced model's.
+    for path in optional.keys() - tables.keys() if output.overwrite else ():
+        path.unlink(missing_ok=True)  # It was the replaced model's.
     return [*notes, f"Wrote {', '.join(path.name for path in paths)} in {folder}"]
 
 
