@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from toy_tasks import TASKS, graph_for, set_for, with_split
+from toy_requests import assert_alike, parted
+from toy_tasks import TASKS, graph_for, node_tables, set_for, with_split
 
 import scalenet
 from scalenet.estimators.public import estimator_for
@@ -107,3 +108,20 @@ def test_no_test_label_reaches_a_fit(items, name, task):
     )
     pd.testing.assert_frame_equal(first.predict_table(data), second.predict_table(data))
     assert first.scores_ != second.scores_
+
+
+def test_it_gives_reasons_and_scores_a_few_rows_as_it_does_all(case):
+    model, data = case
+    ids, whole = data.ids[[5, 3]], model.predict_table(data)
+    assert_alike(model.predict_table(data, ids=ids), whole, 1e-3)
+    reasons = model.explain(data, ids[:1], most=3)
+    assert [*reasons] == ["id", "reason", "effect", "column", "neighbour"]
+    assert reasons["effect"].abs().is_monotonic_decreasing
+    assert reasons["effect"].iloc[0]
+    if data.items == "nodes":
+        edges, nodes = node_tables(data.task)
+        request = parted(edges, nodes, [299])
+        scorer = model.prepare(scalenet.read_graph(request.edges, nodes=request.nodes, label="y"))
+        grown = scalenet.read_graph(edges, nodes=request.grown[1], label="y")
+        table = scorer.predict(**request.request).drop(columns="split")
+        assert_alike(table, model.predict_table(grown).drop(columns="split"), 0.02)

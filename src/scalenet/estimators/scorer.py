@@ -13,7 +13,7 @@ from scalenet.explaining.nodes import explain_node
 from scalenet.explaining.reasons import Explanation, Outcome, table_of
 from scalenet.fitting.predictor import Predictor, as_ids, finite, rows_named
 from scalenet.graph import Graph, Indices, as_key
-from scalenet.graph_set import Data, GraphSet, nodes_of
+from scalenet.graph_set import Data, GraphSet
 from scalenet.io.cutoffs import moment_of
 from scalenet.local.additions import AdditionsReader
 from scalenet.local.layers import Layers
@@ -36,7 +36,6 @@ class Scorer:
         timed, _ = predictor.as_of(given, as_of)
         seen = predictor.seen(timed, force=force)
         self.notes, self._predictor = predictor.doubts(seen, force=force), predictor
-        self._reader = AdditionsReader(nodes_of(seen.data), predictor.encoder, predictor.target)
         self._as_of, self._rows, self._lock = as_of, None, Lock()
         if isinstance(given, AsOf) and as_of is None:
             columns = {"time": given.times, "cutoff": given.cutoffs}
@@ -44,6 +43,7 @@ class Scorer:
             self._rows = pd.DataFrame(columns, index=as_key(given.ids))
         layer = whole_layer(predictor, seen)
         del seen
+        self._reader = AdditionsReader(layer.graph, predictor.encoder, predictor.target)
         self._prepared = Prepared.of(predictor, layer, None if wanted is None else as_ids(wanted))
 
     def predict(self, *, nodes: Any = None, edges: Any = None, ids: Any = None) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from scalenet.errors import InputError
 from scalenet.tasks.metrics import Array
@@ -92,8 +93,9 @@ def table_of(explanations: Sequence[Explanation]) -> pd.DataFrame:
     columns = ["id", "reason", "effect", "column", "neighbour"]
     table = pd.DataFrame(rows, columns=columns, dtype=object)
     # With gaps among them, ids that are integers would turn into floats.
-    neighbours = table.pop("neighbour").convert_dtypes(convert_string=False)
-    return table.astype({"column": "str"}).infer_objects().assign(neighbour=neighbours)
+    neighbours = table.pop("neighbour")
+    neighbours = neighbours.astype("Int64" if infer_dtype(neighbours) == "integer" else object)
+    return table.astype({"column": "str"}).assign(neighbour=neighbours).infer_objects()
 
 
 def shown(value: Any, digits: int = 4) -> str:

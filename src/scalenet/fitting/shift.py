@@ -82,7 +82,9 @@ class Distributions:
                 continue
             level = _LEVEL / 2 / len(self.histograms)
             size = min(one.shift(it.values, len(data.ids), level) for one in then)
-            if size and it.subject not in found:
+            if size and (
+                it.subject not in found or (_fault(then[0], it) and not found[it.subject].fault)
+            ):
                 subject = it.subject + f" of the {data.items} to predict" * it.is_part
                 about = then[0].contrast(it.values), size, _fault(then[0], it)
                 found[it.subject] = Shift(subject, *about, partial(it.redrawn, then[0]), it.how)
@@ -132,9 +134,10 @@ def _fault(then: Histogram, measure: _Measure) -> str:
     if not (size := size_of(values)):
         return ""
     power = np.log10(size) - np.log10(then.size)
-    # The rows to predict may well be smaller than the rest, as new accounts are.
-    is_round = not measure.is_part or abs(power - round(power)) < 0.1
-    if abs(power) < np.log10(_ANOTHER_UNIT) or not is_round:
+    if abs(power) < np.log10(_ANOTHER_UNIT):
+        return ""
+    # The rows to predict may well be far smaller than the rest, as new accounts are.
+    if measure.is_part and then.shift(values / 10 ** np.round(power), len(values), _LEVEL):
         return ""
     return f"seems to be in another unit: a typical size is {size:.3g}, and was {then.size:.3g}"
 

@@ -101,7 +101,8 @@ class AdditionsReader:
             return pd.Index([])
         if name := self._id_column(table):
             return plain_ids(table.filled(name, "id"))
-        if table.index is None:
+        # Row numbers would be taken for the first nodes' ids.
+        if self._graph.id_name or table.index is None or table.index.equals(table.frame.index):
             raise InputError(f"{table.name} needs its ids, under {self._graph.id_name or 'id'!r}.")
         return plain_ids(table.index)
 

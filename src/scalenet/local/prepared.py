@@ -26,7 +26,8 @@ from scalenet.tasks.target import Raw
 from scalenet.view import View
 
 _ROWS_AT_ONCE = 20_000
-_LEAST_CHANCE = 0.02
+# A network's layers carry a change further, and bring it back.
+_LEAST_CHANCE, _FOR_A_NETWORK = 0.02, 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ class Prepared:
         """The nodes to recompute, for a change near these to reach them."""
         if self.view.has_cutoffs:
             return nodes[:0]
-        return self.layers.around(nodes, _LEAST_CHANCE if self.is_local else _LEAST_CHANCE / 8)
+        return self.layers.around(nodes, _FOR_A_NETWORK if self.inputs.network else _LEAST_CHANCE)
 
     def outputs(self, cases: Sequence[Case]) -> Raw:
         """For the targets of each case, case after case."""

@@ -41,6 +41,7 @@ class Inputs(NamedTuple):
     features: bool = True
     solves: bool = False
     """Whether it solves for weights on the labels of each graph that it is given."""
+    network: bool = False
     local: bool = True
     """Whether it reads other nodes only in ways that a trace can record."""
 

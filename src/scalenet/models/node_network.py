@@ -50,7 +50,7 @@ class NodeNetwork(NeuralModel):
         return self._outputs(view, view.rows, self.network.embeddings)
 
     def inputs(self) -> Inputs:
-        return Inputs(self.network.scales, local=self.network.is_local)
+        return Inputs(self.network.scales, network=True, local=self.network.is_local)
 
     def state(self) -> State:
         return super().state().adding(batch_size=self.batch_size, draws_by_id=self.draws_by_id)

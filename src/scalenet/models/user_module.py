@@ -26,7 +26,7 @@ class NodeModule(NeuralModel):
         return as_raw(graph.evaluate())[rows]
 
     def inputs(self) -> Inputs:
-        return Inputs(local=False)
+        return Inputs(network=True, local=False)
 
     def build(self, n_features: int, n_outputs: int) -> nn.Module:
         assert self._module is not None

@@ -146,7 +146,8 @@ class Ensemble(Model):
         each = [model.inputs() for model in self.models]
         labels = float(np.dot(self.stacking.shares, [it.labels for it in each]))
         scales, id_text = [k for it in each for k in it.scales], any(it.id_text for it in each)
-        return Inputs(scales, labels, id_text, solves=any(it.solves for it in each))
+        solves, network = any(it.solves for it in each), any(it.network for it in each)
+        return Inputs(scales, labels, id_text, solves=solves, network=network)
 
     def state(self) -> State:
         parts = {str(k): base_model_state(model) for k, model in enumerate(self.models)}

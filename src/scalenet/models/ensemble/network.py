@@ -70,7 +70,7 @@ class BaseNetwork(Model):
         return f"a {self.options['layers']}-layer ScaleNet on {inputs} along {scales}"
 
     def inputs(self) -> Inputs:
-        return Inputs(self.options["scales"])
+        return Inputs(self.options["scales"], network=True)
 
     def state(self) -> State:
         return self.network.state().adding(sources=self.sources, options=self.options)
