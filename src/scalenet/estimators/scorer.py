@@ -9,7 +9,7 @@ import pandas as pd
 from scalenet.as_of import AsOf
 from scalenet.errors import InputError
 from scalenet.explaining.graphs import explain_graph
-from scalenet.explaining.nodes import explain_node
+from scalenet.explaining.nodes import Question, explain_nodes
 from scalenet.explaining.reasons import Explanation, Outcome, table_of
 from scalenet.fitting.predictor import Predictor, as_ids, finite, rows_named
 from scalenet.graph import Graph, Indices, as_key
@@ -80,18 +80,16 @@ class Scorer:
         """`about` has for each a class to explain in place of the predicted."""
         prepared, targets = self._asked(nodes, edges, ids)
         targets, times = pd.unique(targets), None
-        moments: list[tuple[float, Any] | None] = [None] * len(targets)
+        whens = [""] * len(targets)
         if self._predictor.encoder.has_cutoffs:
             rows = self._at_cutoffs(prepared.layers, targets, nodes is None and edges is None)
             latest = rows.sort_values("time").groupby("node").last().loc[targets]
-            times = latest["time"].to_numpy()
-            moments = [*zip(times, latest["cutoff"], strict=True)]
-        target, raws = self._predictor.target, finite(prepared.predict(targets, times))
-        classes = [None] * len(targets) if about is None else about.tolist()
-        return [
-            explain_node(prepared, node, Outcome(target, raw[None], k), most, moment)
-            for node, raw, k, moment in zip(targets.tolist(), raws, classes, moments, strict=True)
-        ]
+            times, whens = latest["time"].to_numpy(), [*map(str, latest["cutoff"])]
+        raw, questions = finite(prepared.predict(targets, times)), []
+        for k, node in enumerate(targets.tolist()):
+            outcome = Outcome(self._predictor.target, raw[[k]], None if about is None else about[k])
+            questions.append(Question(node, outcome, None if times is None else times[k], whens[k]))
+        return explain_nodes(prepared, questions, most)
 
     def add(self, *, nodes: Any = None, edges: Any = None, labels: Any = None) -> None:
         """Keep new nodes, edges and labels, or new rows for known nodes. The model stays as it is.

@@ -1,11 +1,13 @@
 """Why a node is predicted as it is: take each thing away, and see how far the prediction moves.
 
-The search goes outwards in rounds. Each round is one pass of the model over many small cases.
+The search goes outwards in rounds. Each round is one pass of the model over many small cases,
+for several nodes at once.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Generator, Iterable, Sequence
+from itertools import batched
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,36 +18,53 @@ from scalenet.local.cases import Ablation, Case
 from scalenet.local.patch import MOST_EVENTS
 from scalenet.local.patch_logs import event_counts
 from scalenet.local.prepared import Prepared
+from scalenet.tasks.target import Raw
 
 _MOST_VALUES, _MOST_NEIGHBOURS = 256, 1_000
 _FOLLOWED, _MOST_BEYOND, _VALUES_OF_A_NEIGHBOUR = 6, 60, 32
-_MOST_BETWEEN, _MOST_DRAWN = 32, 9
+_MOST_BETWEEN, _MOST_DRAWN, _NODES_AT_ONCE = 32, 9, 20
 # A part that has this share of an effect is named beside the whole, or in its place.
 _WORTH_A_MENTION, _ACCOUNTS_FOR = 0.3, 0.6
 
 
-def explain_node(
-    prepared: Prepared, node: int, outcome: Outcome, most: int, moment: tuple[float, Any] | None
-) -> Explanation:
-    """`moment` is a cutoff, as a number and as it is shown."""
-    search = _Search(prepared, node, outcome, moment[0] if moment else None)
-    found = search.run(most)
-    reasons = outcome.ranked([*found.values()], most)
-    named = [it for it, reason in found.items() if reason in reasons]
-    when = f", as of {moment[1]}" if moment else ""
-    return Explanation(
-        search.suspects.id_of(node), outcome.sentence(when), reasons, *search.picture(named)
-    )
+type Rounds[T] = Generator[list[Case], Raw, T]
+"""Yields cases, and is sent the model's outputs for them."""
+
+
+class Question(NamedTuple):
+    node: int
+    outcome: Outcome
+    cutoff: float | None = None
+    when: str = ""
+    """The cutoff as it is shown."""
+
+
+def explain_nodes(
+    prepared: Prepared, questions: Sequence[Question], most: int
+) -> list[Explanation]:
+    found: dict[int, Explanation] = {}
+    for batch in batched(enumerate(questions), _NODES_AT_ONCE, strict=False):
+        searches = {k: _Search(prepared, it).explanation(most) for k, it in batch}
+        asked = {k: next(it) for k, it in searches.items()}
+        while asked:
+            raw = prepared.outputs([case for cases in asked.values() for case in cases])
+            parts = np.split(raw, np.cumsum([*map(len, asked.values())])[:-1])
+            for k, part in zip([*asked], parts, strict=True):
+                try:
+                    asked[k] = searches[k].send(part)
+                except StopIteration as done:
+                    found[k] = done.value
+                    del asked[k]
+    return [found[k] for k in range(len(questions))]
 
 
 class _Search:
-    def __init__(
-        self, prepared: Prepared, node: int, outcome: Outcome, cutoff: float | None
-    ) -> None:
-        self._prepared, self._node, self._outcome = prepared, node, outcome
+    def __init__(self, prepared: Prepared, question: Question) -> None:
+        node, self._outcome, cutoff, self._when = question
+        self._prepared, self._node = prepared, node
         self._cutoffs = None if cutoff is None else np.array([cutoff])
-        self.suspects = Suspects(prepared, node, cutoff)
-        self._ring = self.suspects.links(node).neighbours
+        self._suspects = Suspects(prepared, node, cutoff)
+        self._ring = self._suspects.links(node).neighbours
         self._around = prepared.surroundings(np.array([node]))
         # To rank suspects it is enough to recompute the node and each of them.
         self._narrow = (
@@ -54,18 +73,25 @@ class _Search:
         self._near: list[Suspect] = []
         self._details: dict[int | None, list[tuple[str, Suspect]]] = {}
 
-    def run(self, most: int) -> dict[Suspect, Reason]:
-        suspects, node, ring = self.suspects, self._node, self._ring
+    def explanation(self, most: int) -> Rounds[Explanation]:
+        found = yield from self._reasons(most)
+        reasons = self._outcome.ranked([*found.values()], most)
+        picture = self._picture([it for it, reason in found.items() if reason in reasons])
+        outcome = self._outcome.sentence(self._when and f", as of {self._when}")
+        return Explanation(self._suspects.id_of(self._node), outcome, reasons, *picture)
+
+    def _reasons(self, most: int) -> Rounds[dict[Suspect, Reason]]:
+        suspects, node, ring = self._suspects, self._node, self._ring
         own = [*suspects.values(node, suspects.affordable(_MOST_VALUES))]
         tried = suspects.standing_out(self._reachable(ring), suspects.affordable(_MOST_NEIGHBOURS))
         near = self._near = [suspects.neighbour(it, ring[:0]) for it in tried.tolist()]
         tables, columns = [*suspects.whole_tables()], [*suspects.edge_columns(node)]
         groups = [*suspects.directions(), *suspects.labels(ring, "nodes next to it", ring[:0])]
-        self._measure([*own, *near, *tables, *columns, *groups], self._narrow)
+        yield from self._measure([*own, *near, *tables, *columns, *groups])
 
         followed = _largest(near, _FOLLOWED)
         far, far_groups = self._beyond(followed)
-        self._measure([*far, *far_groups, *self._detailed(followed)], self._narrow)
+        yield from self._measure([*far, *far_groups, *self._detailed(followed)])
 
         far = _largest(far, most)
         replaced = {it.node for it in followed if any(self._stands_for(one, it) for one in far)}
@@ -78,18 +104,18 @@ class _Search:
             for it in _largest(groups, 2)
             if not any(_share(one, it) > _WORTH_A_MENTION for one in singles)
         ]
-        self._measure(self._detailed(singles), self._narrow)
-        self._measure(chosen, self._around, wide=True)
+        yield from self._measure(self._detailed(singles))
+        yield from self._measure(chosen, wide=True)
         return {it: self._reason(it, is_own=it in own) for it in chosen}
 
-    def picture(self, named: list[Suspect]) -> tuple[list[Spot], list[tuple[int, int]]]:
+    def _picture(self, named: list[Suspect]) -> tuple[list[Spot], list[tuple[int, int]]]:
         """The nodes that the reasons name, those between, and a few more neighbours."""
         effects = {it.node: it.effect for it in named if it.node is not None}
         between = (int(it.via[0]) for it in named if it.node is not None and len(it.via))
         nodes = [*dict.fromkeys([self._node, *between, *effects])]
         others = [it.node for it in _largest(self._near, _MOST_DRAWN) if it.node not in nodes]
         nodes += [it for it in others if it is not None][: max(_MOST_DRAWN - len(nodes), 0)]
-        about = self.suspects
+        about = self._suspects
         spots = [
             Spot(
                 about.id_of(it),
@@ -110,7 +136,7 @@ class _Search:
 
     def _beyond(self, followed: list[Suspect]) -> tuple[list[Suspect], list[Suspect]]:
         """The neighbours of the neighbours that matter most, and their labels."""
-        suspects, vias, seen = self.suspects, defaultdict(list), np.append(self._ring, self._node)
+        suspects, vias, seen = self._suspects, defaultdict(list), np.append(self._ring, self._node)
         between = np.array([it.node for it in followed], np.int64)
         if self._prepared.predictor.encoder.aggregates:
             between = between[event_counts(self._prepared.layers, between) <= MOST_EVENTS]
@@ -124,7 +150,7 @@ class _Search:
 
     def _detailed(self, neighbours: list[Suspect]) -> list[Suspect]:
         """What it might be about each of these that matters, unless that is known."""
-        suspects, found = self.suspects, []
+        suspects, found = self._suspects, []
         for it in neighbours:
             if it.node is None or it.node in self._details:
                 continue
@@ -150,19 +176,18 @@ class _Search:
         least = max(_ACCOUNTS_FOR, _share(detail[1], near) if detail else 0)
         return near.node in far.via and _share(far, near) > least
 
-    def _measure(self, suspects: Sequence[Suspect], around: Indices, *, wide: bool = False) -> None:
-        if not suspects:
-            return
+    def _measure(self, suspects: Sequence[Suspect], *, wide: bool = False) -> Rounds[None]:
+        around = self._around if wide else self._narrow
         target = np.array([self._node])
         cases = {(whole := Ablation()): Case(target, around, whole, self._cutoffs)}
         for it in suspects:
             between = it.via
             if wide and it.node is not None and self._cutoffs is None:
-                shared = np.intersect1d(self._ring, self.suspects.links(it.node).neighbours)
+                shared = np.intersect1d(self._ring, self._suspects.links(it.node).neighbours)
                 between = np.append(between, shared[:_MOST_BETWEEN])
             nodes = np.append(around, between) if len(between) else around
             cases |= {one: Case(target, nodes, one, self._cutoffs) for one in it.ablations}
-        raw = self._prepared.outputs([*cases.values()])
+        raw = yield [*cases.values()]
         # A model that is not local takes its patch for a graph, so only the difference holds.
         quantities = self._prepared.predictor.target.quantities(self._outcome.raw + raw - raw[:1])
         rows = {key: k for k, key in enumerate(cases)}
@@ -175,7 +200,7 @@ class _Search:
         if detail := self._detail(suspect):
             column, phrase = detail[1].words()
             fact += f", {detail[0]} {phrase}"
-        neighbour = None if suspect.node is None else self.suspects.id_of(suspect.node)
+        neighbour = None if suspect.node is None else self._suspects.id_of(suspect.node)
         fact = f"Its {fact}" if is_own else fact
         return self._outcome.reason(fact, suspect.without, column=column, neighbour=neighbour)
 

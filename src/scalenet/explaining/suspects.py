@@ -9,11 +9,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from scalenet.as_of import EARLIER_LABELS
-from scalenet.events import EDGES, Log
+from scalenet.events import EDGES, IN, OUT, Log
 from scalenet.explaining.links import Links
 from scalenet.explaining.reasons import shown
 from scalenet.explaining.values import Usual, Value, against, median_of
 from scalenet.features.codes import Number, holds_tokens
+from scalenet.fitting.likeness import sample
 from scalenet.graph import Indices, as_text, some_of
 from scalenet.local.cases import Ablation, Removed
 from scalenet.local.index import Members
@@ -24,7 +25,8 @@ from scalenet.tasks.metrics import Array
 
 _MOST_EVENTS_COPIED, _FEWEST_TRIED = 200_000, 12
 _MOST_EDGE_COLUMNS = 24
-_SMALLEST_GROUP, _MANY_EDGES, _LARGEST_GROUP = 3, 10, 2_000
+_SMALLEST_GROUP, _LARGEST_GROUP = 3, 2_000
+_MANY_EDGES, _UNUSUAL = 10, 3
 
 type Words = Callable[[], tuple[str | None, str]]
 """The user's column, if any, and a phrase. Few are needed, so each is made when asked for."""
@@ -47,6 +49,7 @@ class Suspects:
     def __init__(self, prepared: Prepared, node: int, cutoff: float | None) -> None:
         self._prepared, self._layers, self._node = prepared, prepared.layers, node
         self._encoder, self._inputs = prepared.predictor.encoder, prepared.inputs
+        self._once = prepared.view.once
         self.links: Callable[[int], Links] = cache(partial(Links, prepared.layers, cutoff=cutoff))
 
     def id_of(self, node: int) -> Any:
@@ -93,7 +96,7 @@ class Suspects:
             )
             return Usual(whole, alike, self._encoder)
 
-        others, own = self._prepared.view.once(("usual", kind), usual), self._layers.own(rows)
+        others, own = self._once(("usual", kind), usual), self._layers.own(rows)
 
         def phrase(value: Value) -> tuple[str, str]:
             return others.phrase(value, own, self._layers.row(node))
@@ -156,14 +159,18 @@ class Suspects:
         return Suspect([Ablation(Removed.EDGES, [node])], words, node, via)
 
     def directions(self) -> Iterator[Suspect]:
-        links = self.links(self._node)
-        ways = {"to": links.targets, "from": links.sources}
+        """All its edges of one way, if it has unusually many."""
+        links, whole = self.links(self._node), self._layers.whole
+        ways = {"to": (OUT, links.targets), "from": (IN, links.sources)}
         if np.array_equal(links.targets, links.sources):
-            ways = {"to and from": links.targets}
-        for way, nodes in ways.items():
+            ways = {"to and from": ways["to"]}
+        for way, (end, nodes) in ways.items():
             if _MANY_EDGES < len(nodes) <= _LARGEST_GROUP:
-                fact = f"It has edges {way} {len(nodes):,} nodes"
-                yield Suspect([Ablation(Removed.EDGES, nodes)], partial(_plain, fact))
+                some = self._once("some nodes", lambda: sample(whole.graph.predicted))
+                median = median_of(whole.edges[end].counts(some))
+                if len(nodes) > _UNUSUAL * median:
+                    fact = f"It has edges {way} {len(nodes):,} nodes (the median is {median:,.0f})"
+                    yield Suspect([Ablation(Removed.EDGES, nodes)], partial(_plain, fact))
 
     def labels(self, nodes: Indices, who: str, via: Indices) -> Iterator[Suspect]:
         """All of theirs together, told by the commonest class or the typical value."""
@@ -194,7 +201,7 @@ class Suspects:
                 cells.iloc[:: len(cells) // 10_000 + 1].to_numpy(float, na_value=np.nan)
             )
 
-        return self._prepared.view.once(("median", log.name, name), median)
+        return self._once(("median", log.name, name), median)
 
 
 def _plain(fact: str) -> tuple[None, str]:

@@ -3,9 +3,11 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -50,13 +52,24 @@ def letter_name(text: str) -> str:
     return text.replace("]", ")")
 
 
+def _spellings(texts: frozenset[str], value: str) -> set[str]:
+    """Those that stand for `value`: in its own case, if any does."""
+    each = pd.Index([*texts], dtype="str")
+    names = each.map(letter_name)
+    found = positions_in([value], names) == 0
+    return {*each[found if found.any() else positions_in([value], names, any_case=True) == 0]}
+
+
+# A scorer asks about the same few kinds in every call.
+_FEW, _few_spellings = 100, lru_cache(maxsize=1024)(_spellings)
+
+
 def _chosen(log: Log, name: str) -> NDArray[np.bool_] | bool:
     def holding(column: str, value: str) -> NDArray[Any]:
         codes, distinct = distinct_cells(log.columns[column])
-        names = as_text(distinct).map(letter_name)
-        found = positions_in([value], names) == 0
-        found = found if found.any() else positions_in([value], names, any_case=True) == 0
-        return np.asarray(np.append(found, False)[codes])
+        texts = as_text(distinct).tolist()
+        spelt = (_few_spellings if len(texts) <= _FEW else _spellings)(frozenset(texts), value)
+        return np.take([it in spelt for it in texts] + [False], codes)
 
     if log.kind and (found := holding(log.kind, name)).any():
         return found

@@ -21,8 +21,8 @@ from scalenet.report.svg import (
     finish,
 )
 
-_WIDTH, _ROW, _RADIUS, _MARGIN = 470, 46, 7, 58
-_ROOM = 17
+_WIDTH, _ROW, _RADIUS, _MARGIN = 470, 40, 7, 104
+_ROOM = 13
 
 
 def reasons_page(explanations: Sequence[Explanation], notes: Sequence[str], items: str) -> Report:
@@ -31,14 +31,11 @@ def reasons_page(explanations: Sequence[Explanation], notes: Sequence[str], item
         "Each reason was taken away by itself, and the model was asked again. The effect is how "
         "far the prediction moved. It tells what the model goes by, and not what causes what.",
         "In the pictures an orange node raises the prediction and a blue one lowers it. Arrows are "
-        "edges. A known label stands under its node.",
+        "edges. A known label stands under its id.",
     ]
     headline = f"Reasons for {count:,} {items[:-1] if count == 1 else items}"
-    chapters = {f"{quoted(str(it.id))}": _cards(it, k) for k, it in enumerate(explanations)}
-    if len(chapters) < count:  # Long ids are shortened, and may then read alike.
-        chapters = {
-            f"{k + 1}. {quoted(str(it.id))}": _cards(it, k) for k, it in enumerate(explanations)
-        }
+    numbered = enumerate(explanations, 1)
+    chapters = {f"{k}. {quoted(str(it.id))}": _cards(it, k) for k, it in numbered}
     return Report("Explanations", headline, answer, notes, chapters)
 
 
@@ -65,11 +62,11 @@ def _picture(explanation: Explanation) -> Plot:
             add_arrow(root, points[source], points[target], _RADIUS)
         elif source != target:
             (x, top), (_, bottom) = points[source], points[target]
-            bend = (x + 22 + 4 * math.sqrt(abs(top - bottom)), (top + bottom) / 2)
+            bend = (x - 14 - 3 * math.sqrt(abs(top - bottom)), (top + bottom) / 2)
             add(
                 root,
                 "path",
-                d=f"M{x + _RADIUS:.0f} {top:.0f}L{bend[0]:.0f} {bend[1]:.0f}",
+                d=f"M{x - _RADIUS:.0f} {top:.0f}L{bend[0]:.0f} {bend[1]:.0f}",
                 stroke=GREY,
                 opacity=0.5,
             )
@@ -79,18 +76,12 @@ def _picture(explanation: Explanation) -> Plot:
             INK if not spot.steps else ORANGE if spot.effect > 0 else BLUE if spot.effect else GREY
         )
         add(root, "circle", cx=x, cy=y, r=_RADIUS - 2 * (fill == GREY), fill=fill)
-        add_label(root, str(spot.id), _ROOM, x=x, y=y - _RADIUS - 4, text_anchor="middle")
+        # Arrows come from the left, but for those of the node that is explained.
+        side = {"x": x + 11, "text_anchor": "start"}
+        side = side if spot.steps else {"x": x - 11, "text_anchor": "end"}
+        add_label(root, str(spot.id), _ROOM, y=y - 5 if spot.steps else y + 4, **side)
         if spot.label and spot.steps:
-            add_label(
-                root,
-                spot.label,
-                _ROOM,
-                x=x,
-                y=y + _RADIUS + 11,
-                text_anchor="middle",
-                font_size=10,
-                fill=GREY,
-            )
+            add_label(root, spot.label, _ROOM, y=y + 14, font_size=10, fill=GREY, **side)
     return finish(root, pd.DataFrame(spots, columns=Spot._fields))
 
 
@@ -100,7 +91,8 @@ def _places(explanation: Explanation) -> list[Point]:
     members = [[k for k, it in enumerate(spots) if it.steps == steps] for steps in columns]
     tallest, places = max(map(len, members)), {}
     for number, column in enumerate(members):
-        x = _MARGIN + number * (_WIDTH - 2 * _MARGIN) / 2
+        x = _MARGIN + number * (_WIDTH - 2 * _MARGIN) / max(len(columns) - 1, 1)
         for rank, k in enumerate(column):
-            places[k] = x, _ROW * (0.1 + (rank + 0.5) * tallest / len(column))
+            # The nodes between come first, so those beyond them stand at the top too.
+            places[k] = x, _ROW * (0.6 + (rank if spots[k].steps else (tallest - 1) / 2))
     return [places[k] for k in range(len(spots))]
