@@ -4,8 +4,9 @@
 
 Each names three things about a test node. They are deleted from the whole graph, which is then
 predicted again. GNNExplainer learns its masks on the node's receptive field alone, for its default
-100 epochs. It is scored twice, and the better counts: by its three heaviest edges, each deleted as
-our neighbours are, with all that node's edges; and by its three heaviest features of the node.
+100 epochs, and masks only edges, which is its quickest form. The nodes at its three heaviest edges
+are deleted as our neighbours are, with all their edges. --features masks features too, and scores
+the three heaviest of the node beside that.
 """
 
 import argparse
@@ -78,6 +79,8 @@ def theirs(explainer, x, edges, weights, backward, node):
     found = explainer(x[nodes], local, index=int(own), **extras)
     heaviest = nodes[local[:, found.edge_mask.argsort(descending=True)]].T.tolist()
     neighbours = dict.fromkeys(source for source, _ in heaviest if source != node)
+    if "node_mask" not in found:
+        return [*neighbours][:3], []
     features = (found.node_mask[own] * (x[node] != 0)).argsort(descending=True)[:3]
     return [*neighbours][:3], features.tolist()
 
@@ -95,7 +98,7 @@ def moved(model, graph, whole, node, neighbours=(), features=()):
     return whole.loc[node].iloc[k] - now.iloc[0, k]
 
 
-def measure(name):
+def measure(name, masks_features):
     graph = scalenet.load_dataset(name)
     model = scalenet.NodeClassifier(model="scalenet").fit(graph)
     network, whole = model.predictor.model.network, model.predict_proba(graph)
@@ -103,7 +106,9 @@ def measure(name):
     twin, parts = Twin(network).eval().requires_grad_(False), messages(graph.adjacency)
     assert np.mean(twin(x, *parts).argmax(1).numpy() == whole.to_numpy().argmax(1)) > 0.999
     task = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
-    explainer = Explainer(twin, GNNExplainer(), "model", task, "attributes", "object")
+    explainer = Explainer(
+        twin, GNNExplainer(), "model", task, "attributes" if masks_features else None, "object"
+    )
     nodes = np.random.default_rng(0).choice(graph.splits[0].test, NODES_EXPLAINED, replace=False)
     nodes, start = nodes.tolist(), perf_counter()
     ours = model.explain(graph, nodes, most=3)
@@ -130,9 +135,11 @@ def measure(name):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("datasets", nargs="*", default=["cora-ml", "citeseer", "chameleon"])
+    parser.add_argument("--features", action="store_true")
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
     sides = "ours", "their edges", "their features"
     heads = [f"{what}: {side}" for what in ("moved", "fell") for side in sides]
     print_row("graph", *heads, "ours, ms", "theirs, ms", "ratio", header=True)
-    for name in parser.parse_args().datasets:
-        measure(name)
+    for name in options.datasets:
+        measure(name, options.features)

@@ -124,4 +124,6 @@ def test_it_gives_reasons_and_scores_a_few_rows_as_it_does_all(case):
         scorer = model.prepare(scalenet.read_graph(request.edges, nodes=request.nodes, label="y"))
         grown = scalenet.read_graph(edges, nodes=request.grown[1], label="y")
         table = scorer.predict(**request.request).drop(columns="split")
-        assert_alike(table, model.predict_table(grown).drop(columns="split"), 0.02)
+        # Weights that are solved for on the labels stay as they were prepared.
+        tolerance = 0.05 if model.predictor.model.inputs().solves else 0.02
+        assert_alike(table, model.predict_table(grown).drop(columns="split"), tolerance)

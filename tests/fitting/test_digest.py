@@ -34,7 +34,7 @@ def test_every_field_that_a_fit_could_read_counts():
         "listed": rows > 0,
         "aside": pd.DataFrame({"site": rows}),
     }
-    assert {it.name for it in fields(graph)} - {*changes} == {"notes", "end_names"}
+    assert {it.name for it in fields(graph)} - {*changes} == {"notes", "end_names", "id_name"}
     digests = {digest(replace(graph, **{name: it})) for name, it in changes.items()}
     assert len(digests | {digest(graph)}) == len(changes) + 1
     assert digest(graph) == digest(replace(read(), notes=()))

@@ -63,7 +63,7 @@ def test_with_a_split_no_call_shows_the_model_a_test_label(spy):
     model = fit(graph)
     model.score(graph)
     model.predictions(graph_of(edges, nodes.drop(columns="part")))
-    assert [call for call, _ in spy.shown] == ["fit", *["predict"] * 3]
+    assert [call for call, _ in spy.shown] == ["fit", *["predict"] * 4]
     assert all(ids == ids_in(nodes, "train", "val") for _, ids in spy.shown)
 
 
@@ -74,6 +74,7 @@ def test_without_a_split_it_is_scored_first_and_then_learns_from_every_label(spy
         ("fit", 120),
         ("predict", 120),
         ("refit", 150),
+        ("predict", 150),
     ]
     assert model.score(graph) == model.scores_["accuracy"] == pytest.approx(1 / 3)
     assert set(model.predictions(graph).table["split"]) == {"train"}
@@ -83,7 +84,7 @@ def test_few_labels_are_each_scored_by_a_fit_that_never_saw_it(spy):
     edges, nodes = tables()
     model = fit(graph_of(edges, nodes))
     calls, shown = zip(*spy.shown, strict=True)
-    assert calls == ("fit",) * 6 + ("predict",) * 5 + ("refit",)
+    assert calls == ("fit",) * 6 + ("predict",) * 5 + ("refit", "predict")
     assert shown[:5] == shown[6:11]
     hidden = [it for ids in shown[:5] for it in set(nodes["id"]) - ids]
     assert sorted(hidden) == sorted(nodes["id"])
@@ -96,7 +97,7 @@ def test_on_request_a_given_split_is_scored_and_then_every_label_is_learnt_from(
     graph = graph_of(edges, nodes := with_split(nodes))
     model = fit(graph, refit=True)
     known, every = ids_in(nodes, "train", "val"), set(nodes["id"])
-    assert spy.shown == [("fit", known), ("predict", known), ("refit", every)]
+    assert spy.shown == [("fit", known), ("predict", known), ("refit", every), ("predict", every)]
     assert set(model.predictions(graph).table["split"]) == {"train"}
     assert spy.shown[-1][1] == every
     assert model.score(graph) == model.scores_["accuracy"] == fit(graph).scores_["accuracy"]
@@ -133,7 +134,7 @@ def test_without_validation_labels_some_training_labels_stand_in(spy):
     edges, nodes = tables()
     nodes = with_split(nodes).replace({"part": {"val": "train"}})
     model = fit(graph_of(edges, nodes))
-    assert [call for call, _ in spy.shown] == ["fit", "refit", "predict"]
+    assert [call for call, _ in spy.shown] == ["fit", "refit", "predict", "predict"]
     assert all(ids == ids_in(nodes, "train") for _, ids in spy.shown)
     assert model.scores_["n"] == 30
 

@@ -69,7 +69,7 @@ def _chosen(log: Log, name: str) -> NDArray[np.bool_] | bool:
         codes, distinct = distinct_cells(log.columns[column])
         texts = as_text(distinct).tolist()
         spelt = (_few_spellings if len(texts) <= _FEW else _spellings)(frozenset(texts), value)
-        return np.take([it in spelt for it in texts] + [False], codes)
+        return np.asarray(np.take([it in spelt for it in texts] + [False], codes))
 
     if log.kind and (found := holding(log.kind, name)).any():
         return found

@@ -13,7 +13,7 @@ from scalenet.graph import as_text
 from scalenet.hashing import text_fingerprints
 from scalenet.settings.base import Options
 
-_ONLY_FOR_READERS = ("notes", "end_names")
+_ONLY_FOR_READERS = ("notes", "end_names", "id_name")
 
 
 def digest(value: Any) -> str:
