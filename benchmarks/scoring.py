@@ -2,7 +2,8 @@
 
     python benchmarks/scoring.py [GRAPH ...]
 
-A GRAPH is a number of nodes, for a generated graph with power-law degrees, or a dataset's name.
+A GRAPH is a number of nodes, for a generated graph with power-law degrees; a dataset's name;
+or payments, the example's log with 20,000 accounts.
 Six labels in ten are known. Some nodes are held back from the fit with all their edges, and come
 five at a time as data frames. Fitted models are kept in --store.
 """
@@ -16,14 +17,18 @@ from time import perf_counter
 import numpy as np
 import pandas as pd
 import psutil
+from false_alarms import payments
 from large import print_row
 
 import scalenet
 
-REQUESTS, CALLS_TIMED = 200, 1_000
+REQUESTS, CALLS_TIMED = 200, 500
 
 
 def tables(name):
+    if name == "payments":
+        edges, nodes = payments(20_000, seed=0)
+        return edges, nodes.assign(id=nodes.index, label=nodes["label"].where(nodes.index % 5 < 3))
     graph = scalenet.generate_graph(int(name)) if name.isdecimal() else scalenet.load_dataset(name)
     sources, targets = graph.adjacency.tocoo().coords
     ids, features = np.arange(graph.n_nodes), graph.features
@@ -42,7 +47,7 @@ def held_back(edges, nodes):
     chosen = np.random.default_rng(0).choice(len(nodes), (count, 5), replace=False)
     request = np.full(len(nodes), -1)
     request[chosen] = np.arange(count)[:, None]
-    ends = request[edges.to_numpy()]
+    ends = request[edges.iloc[:, :2].to_numpy()]
     apart = (ends.min(axis=1) < 0) | (ends[:, 0] == ends[:, 1])
     by_request = dict(iter(edges[apart].groupby(ends.max(axis=1)[apart])))
     rows = nodes.drop(columns="label")
@@ -75,7 +80,7 @@ def measure(name, store, compared, calls):
     growth = psutil.Process(os.getpid()).memory_info().rss - before
     # Requests are compared a few at a time on large graphs, where they are far apart.
     groups = np.array_split(np.arange(len(requests)), min(compared, len(requests)))
-    groups = groups if len(nodes) > 50_000 else np.arange(len(requests))[:, None]
+    groups = groups if len(nodes) > 10_000 else np.arange(len(requests))[:, None]
     ours = pd.concat([call(k) for k in np.concatenate(groups)])
     scorer = None
     wholes, whole_seconds = [], []
@@ -100,10 +105,12 @@ def measure(name, store, compared, calls):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("graphs", nargs="*", default=["100000", "1000000", "cora-ml", "chameleon"])
+    parser.add_argument(
+        "graphs", nargs="*", default=["100000", "1000000", "payments", "cora-ml", "chameleon"]
+    )
     parser.add_argument("--store", type=Path, default=Path("results/scoring"))
     parser.add_argument(
-        "--compared", type=int, default=2, help="whole predictions of a large graph"
+        "--compared", type=int, default=4, help="whole predictions of a large graph"
     )
     parser.add_argument("--calls", type=int, default=10_000, help="over which memory is watched")
     options = parser.parse_args()

@@ -34,5 +34,6 @@ def assert_alike(table, expected, tolerance):
         assert table[name].astype(str).tolist() == rows[name].astype(str).tolist()
     is_number = "low" in table
     names = ["prediction"] if is_number else [it for it in table if it.startswith("p_")]
+    assert len(expected) == 1 or expected[names].std().max() > 0.01
     unit = expected["prediction"].std() if is_number else 1
     np.testing.assert_allclose(table[names], rows[names], atol=tolerance * unit, rtol=0)

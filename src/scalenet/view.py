@@ -21,6 +21,7 @@ from scalenet.features.sources import STRUCTURE, Sources
 from scalenet.features.structure import structural_features
 from scalenet.graph import Features, Indices
 from scalenet.graph_set import spans, take_blocks
+from scalenet.ops.flow import cut
 from scalenet.ops.operator import Operator
 from scalenet.ops.trace import Trace
 from scalenet.scales.chain import Chain, Multiply, apply, pattern
@@ -34,6 +35,7 @@ type Table = NDArray[np.float32]
 
 OWN, BOTH_WAYS = "I", "A|At"
 CHAIN = "chain"
+_FEW_AMONG = 200
 _WITH_LOOPS, _WITHOUT_LOOPS = MatrixSettings(loops="add"), MatrixSettings(loops="remove")
 _MEANS = MatrixSettings(loops="remove", normalisation="row")
 
@@ -219,10 +221,21 @@ class View:
     def smooth(self, table: Table, name: Hashable = None) -> Table:
         return self._times("smooth", lambda: self.chain(Path(BOTH_WAYS)), table, name)
 
-    def mean(self, word: Word, table: Table, name: Hashable = None) -> Table:
-        """For each node, the mean of `table` over its neighbours, taken letter after letter."""
+    def are_few(self, rows: Indices) -> bool:
+        """So few that to gather for them alone is quicker than to gather for all, and keep that."""
+        return not self.trace and len(rows) * _FEW_AMONG < len(self.ids)
+
+    def mean(
+        self, word: Word, table: Table, name: Hashable = None, rows: Indices | None = None
+    ) -> Table:
+        """For each node, or some `rows`: the mean of `table` over its neighbours, taken letter
+        after letter."""
         if word in self.muted:
-            return np.zeros_like(table)
+            return np.zeros_like(table if rows is None else table[rows])
+        if rows is not None:
+            each = (self.once((CHAIN, ("mean", it)), partial(self._means.chain, it)) for it in word)
+            factors, read = cut(sum(each, ()), rows)
+            return np.asarray(apply(factors, table[read]), np.float32)
         for letter in reversed(word):
             name = name, letter
             table = self._times(("mean", letter), partial(self._means.chain, letter), table, name)

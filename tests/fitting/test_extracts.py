@@ -79,3 +79,12 @@ def test_the_file_does_not_grow_with_the_edges(tmp_path):
     for name, table in {"few": edges, "many": more}.items():
         fit(graph_of(table, nodes), epochs=2).save(tmp_path / name)
     assert (tmp_path / "many").stat().st_size < (tmp_path / "few").stat().st_size + 2_000
+
+
+def test_new_nodes_later_events_alone_run_with_a_note(of_a_log):
+    model, _ = of_a_log
+    later = payments(n_rows=20, seed=1, days=(101, 102))
+    said = " ".join(model.predictions(scalenet.read_graph(later.assign(src=900))).notes)
+    assert "without their earlier events" in said
+    assert "model.prepare" in said
+    assert "earlier events" not in " ".join(model.predictions(scalenet.read_graph(later)).notes)

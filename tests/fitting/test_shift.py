@@ -101,3 +101,9 @@ def test_a_matrix_of_features():
     model = fit(graph := scalenet.generate_graph(300, n_features=8))
     with pytest.raises(InputError, match=r"feature matrix.* another unit"):
         model.predict(replace(graph, features=graph.features * 255))
+
+
+def test_months_move_on():
+    edges, nodes = tables()
+    model = fit(graph_of(edges, nodes.assign(month=np.resize(["March", "April"], 150))))
+    assert not notes(model, edges, nodes.assign(month="May"))

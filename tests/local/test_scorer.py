@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from toy_logs import day, payments, spending_ahead
+from toy_logs import day, labelled, payments
 from toy_requests import assert_alike, parted
 from toy_tasks import node_tables
 
@@ -82,7 +82,10 @@ def test_each_base_model(base):
     edges, nodes = tables()
     words = np.random.default_rng(0).integers(200, size=(len(nodes), 4))
     nodes["text"] = [" ".join(f"w{k}" for k in row) for row in words]
-    data = parted(edges, nodes, NEW)
+    ids = pd.Series(
+        [f"{'abc'[int(x > 0.3) + int(x > 0.7)] * 4}{k}" for k, x in enumerate(nodes["x"])]
+    )
+    data = parted(edges.map(ids.get), nodes.assign(id=ids), ids[NEW].tolist())
     graph = read(data.edges, data.nodes)
     model = NodeClassifier(model="label-propagation").fit(graph)
     ensemble = copy(model.predictor.model)
@@ -176,7 +179,12 @@ def test_two_kinds_of_node():
 def test_rows_at_cutoffs(horizon):
     log = payments()
     nodes = pd.DataFrame({"id": range(200), "size": np.arange(200) % 7})
-    options = {"nodes": nodes, "labels": spending_ahead(log, (30, 45, 60, 75)), "horizon": horizon}
+    nodes["born"] = day(-9000.0 - 30 * nodes["id"])
+    labels = pd.concat(
+        labelled(200, log.loc[(log["ts"] <= it) & (log["amount"] > 250), "src"], cutoff=it)
+        for it in map(day, (30, 45, 60, 75))
+    )
+    options = {"nodes": nodes, "labels": labels, "horizon": horizon}
     early, late = log[log["ts"] < day(95)], log[log["ts"] >= day(95)]
     graph = scalenet.read_graph(early, **options)
     model = NodeClassifier(model="linear").fit(graph)
@@ -192,6 +200,8 @@ def test_rows_at_cutoffs(horizon):
         1e-4,
     )
     scorer.add(edges=late)
+    assert_alike(scorer.predict(ids=ids).drop(columns="cutoff"), whole.drop(columns="cutoff"), 1e-4)
+    assert scorer.explain(ids=ids[:1])["effect"].any()
     assert_alike(
         model.prepare(graph, as_of=day(50)).predict(ids=ids),
         model.predict_table(graph, as_of=day(50)),
@@ -314,6 +324,7 @@ def test_frames_as_users_send_them(fitted):
         ({"nodes": [{"id": 900, "x": "5 ft"}, {"id": 901, "x": "6 ft"}]}, "held numbers .* '5 ft'"),
         ({"edges": [{"a": 1, "b": 2}]}, "needs the columns 'source', 'target'"),
         ({"edges": [{"source": 1, "target": None}]}, "has no target"),
+        ({"labels": {"typo": "low"}}, "no node 'typo'"),
         ({"labels": {1: "enormous"}}, "the label 'enormous', which the model cannot predict"),
         ({"nodes": [{"id": 900, "x": 1}], "labels": {1: "?!"}}, "cannot predict"),
     ],
@@ -324,3 +335,40 @@ def test_a_mistake_is_named_and_adds_nothing(fitted, given, message):
     with pytest.raises(InputError, match=message):
         scorer.add(**given)
     assert repr(scorer) == "Scorer(445 nodes)"
+
+
+def test_vectors_and_tokens_with_gaps():
+    rng, (edges, nodes) = np.random.default_rng(0), tables()
+    nodes["vector"] = [*rng.normal(size=(len(nodes), 3)).tolist()[:-1], None]
+    edges["tags"] = rng.choice([*"abcdefgh"], (len(edges), 2)).tolist()
+    edges.loc[edges[["source", "target"]].isin([449]).any(axis=1), "tags"] = None
+    data = parted(edges, nodes, [449])
+    model = NodeClassifier(model="linear").fit(read(data.edges, data.nodes))
+    scorer, grown = assert_as_the_whole(model, data)
+    scorer.add(**data.request)
+    scorer.refresh()
+    assert_alike(scorer.predict(ids=[449]), grown, 1e-4)
+    assert not scorer.explain(ids=[3, 449], most=20)["reason"].str.contains(r"\['").any()
+
+
+def test_a_test_label_is_not_added():
+    edges, nodes = tables()
+    nodes["part"] = np.resize(["train", "train", "val", "test"], len(nodes))
+    graph = read(edges, nodes, split_column="part")
+    scorer = NodeClassifier(model="label-propagation").fit(graph).prepare(graph)
+    pairs = [{"source": k, "target": k + 1} for k in (900, 910, 920)]
+    rows = [(900, "high", "train"), (910, "high", "test"), (920, None, None)]
+    scorer.add(nodes=pd.DataFrame(rows, columns=["id", "y", "part"]).assign(x=0), edges=pairs)
+    told, hidden, unknown = scorer.predict(ids=[901, 911, 921])["p_high"]
+    assert told > hidden == unknown
+
+
+def test_a_few_ids_of_a_whole_graph_gather_only_their_own_paths(fitted, monkeypatch):
+    model, graph, _ = fitted
+    whole = model.predict_table(graph)
+    for ids in ([30], [31, 30]):  # Without a known label, and with one.
+        assert_alike(model.predict_table(graph, ids=ids), whole, 1e-4)
+    linear = NodeClassifier(model="linear").fit(graph)
+    monkeypatch.setattr("scalenet.view.View.smooth", lambda _, table, name: table)
+    monkeypatch.setattr("scalenet.view.View._times", None)
+    assert len(linear.predict(graph, ids=[30, 31])) == 2

@@ -32,10 +32,10 @@ class Scorer:
     def __init__(
         self, predictor: Predictor, graph: Graph, as_of: Any, force: bool, wanted: Any = None
     ) -> None:
-        given = predictor.admitted(graph, force=force)
+        given, notes = predictor.admitted(graph, force=force)
         timed, _ = predictor.as_of(given, as_of)
         seen = predictor.seen(timed, force=force)
-        self.notes, self._predictor = predictor.doubts(seen, force=force), predictor
+        self.notes, self._predictor = notes + predictor.doubts(seen, force=force), predictor
         self._as_of, self._rows, self._lock = as_of, None, Lock()
         if isinstance(given, AsOf) and as_of is None:
             columns = {"time": given.times, "cutoff": given.cutoffs}
@@ -103,6 +103,8 @@ class Scorer:
                 if layer := self._reader.read(prepared.layers, *given):
                     prepared = prepared.keeping(layer.layer)
             self._prepared = prepared.refreshed() if _is_stale(prepared) else prepared
+            if edges is not None:  # The cutoffs of the label table would not see them.
+                self._rows = None
 
     def refresh(self) -> None:
         """Do the work on the whole graph again, with all that has been added."""
@@ -134,8 +136,8 @@ class Scorer:
         time, shown = moment_of(replace(layers.whole.graph, logs=logs), self._as_of)
         keys = pd.Index(layers.values(nodes, lambda it: it.keys), dtype="str")
         rows = pd.DataFrame({"node": nodes, "key": keys})
-        if as_given and self._rows is not None:
-            rows = rows.join(self._rows.loc[self._rows.index.intersection(keys)], on="key")
+        if as_given and (given := self._rows) is not None:
+            rows = rows.join(given.loc[given.index.intersection(keys)], on="key")
         rows = rows.reindex(columns=["node", "time", "cutoff", "split"])
         rows["cutoff"] = rows["cutoff"].astype(object).mask(rows["time"].isna(), shown)
         return rows.fillna({"time": time})
@@ -154,7 +156,7 @@ def explanations(
     """For ids of nodes or of graphs, with the reasons for doubt."""
     if isinstance(data, GraphSet):
         seen = predictor.seen(
-            predictor.as_of(predictor.admitted(data, force=force), as_of)[0], force=force
+            predictor.as_of(predictor.admitted(data, force=force)[0], as_of)[0], force=force
         )
         notes = predictor.doubts(seen, force=force)
         rows = pd.unique(rows_named(seen.data, ids))

@@ -199,7 +199,8 @@ class _Search:
         column, fact = suspect.words()
         if detail := self._detail(suspect):
             column, phrase = detail[1].words()
-            fact += f", {detail[0]} {phrase}"
+            is_said = phrase.endswith("'") and f"{phrase.removeprefix(str(column))} edge" in fact
+            fact += "" if is_said else f", {detail[0]} {phrase}"
         neighbour = None if suspect.node is None else self._suspects.id_of(suspect.node)
         fact = f"Its {fact}" if is_own else fact
         return self._outcome.reason(fact, suspect.without, column=column, neighbour=neighbour)

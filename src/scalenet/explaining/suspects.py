@@ -124,7 +124,8 @@ class Suspects:
             assert aggregates is not None
             codes = aggregates.codes[log.name].codes if log.name in aggregates.codes else {}
             for name in [] if log.name == EARLIER_LABELS else [*codes][:_MOST_EDGE_COLUMNS]:
-                median = self._median(log, name) if isinstance(codes[name], Number) else None
+                is_number = isinstance(codes[name], Number) and log.columns[name].dtype.kind in "fi"
+                median = self._median(log, name) if is_number else None
                 ablation = Ablation(
                     Removed.CELLS, subject, values=median, log=log.name, column=name
                 )
@@ -213,7 +214,7 @@ def _cell_words(log: Log, name: str, median: float | None, *, whole: bool) -> tu
     if not len(cells):
         value = "empty"
     elif median is None:
-        counts = as_text(cells.map(str) if holds_tokens(cells) else cells).value_counts()
+        counts = as_text(cells.explode() if holds_tokens(cells) else cells).value_counts()
         value = "mostly " * (len(counts) > 1) + shown(counts.index[0])
     else:
         extreme = cells.iloc[abs(cells.to_numpy(float) - median).argmax()]

@@ -37,7 +37,6 @@ class Usual:
         rows = rows[some_of(len(rows), _ROWS_SAMPLED)]
         self._encoder, self._words, self._names = encoder, list[tuple[str, slice]](), list[str]()
         self._cells = with_places(rows_of(graph.columns, rows), encoder.codes)
-        self._aged = [it for it in encoder.needed_columns if it not in encoder.codes]
         sample, spans = graph.features[rows], list[Indices]()
         for name, span in encoder.positions.items():
             places = np.arange(span.start, span.stop)
@@ -82,7 +81,9 @@ class Usual:
             for k in there[np.argsort(-weights[there], kind="stable")[:most]]:
                 about = (name, code.words[k]) if isinstance(code, Words) else (f"feature {k}", "")
                 yield Value(about[0], span.start + k[None], np.zeros((1, 1)), about[1])
-        yield from (Value(name, np.arange(0), np.zeros((1, 0))) for name in self._aged)
+        yield from (
+            Value(name, np.arange(0), np.zeros((1, 0))) for name in self._encoder.aged_columns
+        )
 
     def phrase(self, value: Value, own: Features, cells: pd.DataFrame) -> tuple[str, str]:
         """The user's column, and what follows "its" or "whose". `cells` are the node's row."""

@@ -216,9 +216,13 @@ class FeatureEncoder:
             )
 
     @property
+    def aged_columns(self) -> list[str]:
+        """The nodes' dates that become ages."""
+        return [*dict.fromkeys(it.column for it in self.statistics if it.measure == "age")]
+
+    @property
     def needed_columns(self) -> list[str]:
-        """Of the nodes: those with a code, and the dates that become ages."""
-        return [*self.codes, *(it.column for it in self.statistics if it.measure == "age")]
+        return [*self.codes, *self.aged_columns]
 
     @property
     def positions(self) -> dict[str, slice]:

@@ -24,6 +24,10 @@ def with_places(columns: pd.DataFrame, fitted: Collection[str] | None = None) ->
     """
     stems = None if fitted is None else {*map(vector_of, fitted)}
     for name, dtype in columns.dtypes.items() if stems != {""} else ():
+        if stems and name and name in stems and columns[name].isna().all():
+            gaps = {it: np.nan for it in fitted or () if vector_of(it) == name}
+            columns = columns.drop(columns=name).join(pd.DataFrame(gaps, columns.index))
+            continue
         if not (stems is None or name in stems) or pd.api.types.is_numeric_dtype(dtype):
             continue
         cells = columns[name]

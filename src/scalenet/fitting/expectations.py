@@ -24,7 +24,11 @@ TO_GO_ON = "--force (force=True) goes on anyway."
 _ENOUGH_EXPECTED, _ALL_BUT_EMPTY = 10, 0.05
 # A column with more categories may well have new ones only, as may one of months or years.
 _CLOSED_LIST = 20
-_NAMES_A_PERIOD = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
+_NAMES_A_PERIOD = re.compile(
+    r"(?<!\d)(19|20)\d\d(?!\d)|^(q[1-4]|w(eek)? ?\d\d?|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may"
+    r"|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)$",
+    re.IGNORECASE,
+)
 
 
 def check_reading(data: Data, then: Mapping[str, Any]) -> None:

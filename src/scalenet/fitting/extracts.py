@@ -17,6 +17,11 @@ from scalenet.io.adjacency import edges_of
 _TICKS = 1_000
 _FEWEST_EXPECTED = 2
 _SHARE_LACKING, _SHARE_OF_EDGES = 1 / 3, 1 / 4
+_SHARE_AMONG_KNOWN = 0.05
+_ADVICE = (
+    "Give the whole graph, with --ids for the nodes that you want. In Python, "
+    "model.prepare(graph) scores new nodes in milliseconds."
+)
 _NONE = np.iinfo(np.uint16).max
 
 
@@ -50,10 +55,11 @@ class Degrees:
         counts = _counts(graph, ends).astype(np.uint32)
         return cls(keys, counts, _sketches(keys, graph.adjacency.tocoo().coords), clock, spans)
 
-    def check(self, graph: Graph) -> None:
+    def check(self, graph: Graph) -> list[str]:
+        """Refuses an extract. One of a later period alone runs, with a note."""
         ends, keys = _timed_ends(graph), text_fingerprints(as_key(graph.ids))
         if bool(ends) != bool(len(self.clock)):
-            return
+            return []
         entries = pd.Index(self.keys).get_indexer(pd.Index(keys))
         known = np.flatnonzero(entries >= 0)
         expected = self.counts[entries[known]].astype(float)
@@ -78,10 +84,16 @@ class Degrees:
                 f"This looks like an extract of the graph of the fit: {lacking.sum():,} nodes that "
                 f"the model knows lack most of their edges. {example!r} has "
                 f"{found[worst]:,}, and had about {expected[worst]:,.0f}{period}. Predictions "
-                "would be wrong. Give the whole graph, with --ids for the nodes that you want; in "
-                "Python, model.prepare(graph) scores new nodes in milliseconds. "
-                f"{TO_GO_ON}"
+                f"would be wrong. {_ADVICE} {TO_GO_ON}"
             )
+        among_known = graph.adjacency[known][:, known].nnz if ends else graph.n_edges
+        has_no_past = 2 * _counts(graph, ends)[known].sum() < self.counts[entries[known]].sum()
+        if has_no_past and among_known < _SHARE_AMONG_KNOWN * graph.n_edges:
+            return [
+                f"{len(known):,} nodes that the model knows come only as neighbours of new ones, "
+                f"without their earlier events, so predictions may be far off. {_ADVICE}"
+            ]
+        return []
 
     def _has_the_same_edges(self, graph: Graph, keys: Hashes, entries: Indices) -> bool:
         """Among the known nodes. A later period has others, as has a graph with the same ids."""

@@ -158,7 +158,8 @@ class Predictor:
         self, given: Data, as_of: Any = None, ids: Any = None, *, force: bool = False
     ) -> Predictions:
         """For every row, or those of some `ids`."""
-        timed, timing = self.as_of(self.admitted(given, force=force), as_of)
+        given, gaps = self.admitted(given, force=force)
+        timed, timing = self.as_of(given, as_of)
         new = self.seen(timed, force=force)
         rows = _every_row(timed) if ids is None else rows_named(timed, ids)
         positions = new.positions[rows]
@@ -167,7 +168,7 @@ class Predictor:
         blind = no_evidence(timed, self.encoder)[rows] if isinstance(timed, Graph) else None
         cutoffs = timed.cutoffs[rows] if isinstance(timed, AsOf) else None
         table = self.table(raw, _id_index(timed, rows), new.parts[positions], cutoffs, blind)
-        notes = [*timing, *self.doubts(new, force=force)]
+        notes = [*timing, *gaps, *self.doubts(new, force=force)]
         if ids is None:
             notes += self.target.notes(self.target.answers(raw), self.items)
         if ids is None and isinstance(timed, AsOf) == isinstance(given, AsOf) and as_of is None:
@@ -189,7 +190,7 @@ class Predictor:
     def embeddings(
         self, given: Data, as_of: Any = None, ids: Any = None, *, force: bool = False
     ) -> pd.DataFrame:
-        given, _ = self.as_of(self.admitted(given, force=force), as_of)
+        given, _ = self.as_of(self.admitted(given, force=force)[0], as_of)
         new = self.seen(given, force=force)
         rows = _every_row(given) if ids is None else rows_named(given, ids)
         vectors = self.model.embeddings(new.view)[new.positions[rows]]
@@ -253,13 +254,13 @@ class Predictor:
         """A pickle holds what a model file does: neither the user's data nor a GPU's tensors."""
         return self.from_parts, (self.parts(),), {"cautions": self.cautions}
 
-    def admitted(self, given: Data, *, force: bool) -> Data:
-        """Unless it was read otherwise than the data of the fit, or is an extract of that."""
+    def admitted(self, given: Data, *, force: bool) -> tuple[Data, list[str]]:
+        """Unless it was read otherwise than the data of the fit, or is an extract of that. With
+        notes on edges that it seems to lack."""
         given, encoder = self._reconciled(given), self.encoder
         reads_edges = self.settings.model != "mlp" or encoder.aggregates or encoder.structure
-        if self.degrees and reads_edges and not force:
-            self.degrees.check(nodes_of(given))
-        return given
+        degrees = self.degrees if reads_edges and not force else None
+        return given, degrees.check(nodes_of(given)) if degrees else []
 
     def doubts(self, new: Seen, *, force: bool) -> list[str]:
         """What has shifted since the fit. An input that is plainly broken is refused."""

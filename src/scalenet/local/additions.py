@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from scalenet.errors import InputError, listed
 from scalenet.events import EDGES, IN, OUT, Log
+from scalenet.features.codes import holds_tokens
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.graph import Features, Graph, Indices, as_key, as_text, rows_of
 from scalenet.io.adjacency import build_adjacency
@@ -21,10 +22,11 @@ from scalenet.io.describe import dates_of_rows
 from scalenet.io.edges import read_weights
 from scalenet.io.end_names import named_pairs
 from scalenet.io.labels import read_labels
-from scalenet.io.lists import with_arrow_lists
+from scalenet.io.lists import token_column, with_arrow_lists
 from scalenet.io.logs import read_log
 from scalenet.io.node_kinds import qualified
 from scalenet.io.sources import read_table
+from scalenet.io.splits import read_split
 from scalenet.io.table import Table
 from scalenet.io.values import plain_ids
 from scalenet.local.layer import Layer, stacked
@@ -76,6 +78,9 @@ class AdditionsReader:
             if table and len(np.unique(own)) < len(own):
                 repeat = pd.Index(own).duplicated().argmax()
                 raise InputError(f"{table.where(repeat)} repeats the id of an earlier row.")
+        strangers = np.setdiff1d(rows[1], np.concatenate([rows[0], *rows[2:]]))
+        if (unknown := layers.find(keys[order][strangers]) < 0).any():
+            raise InputError(f"The graph has no node {listed([*keys[order][strangers][unknown]])}.")
         ids = given[np.unique(codes, return_index=True)[1][order]]
         graph = self._described(self._linked(ids, edges, rows[2], rows[3]), nodes, rows[0])
         known = self._labels(labels, rows[1]) if labels else layers.whole.known[:0]
@@ -89,7 +94,15 @@ class AdditionsReader:
         if table is None or not (label := table.find(self._settings.label or "label")):
             return nodes, None
         labels = pd.Series(table.frame[label].array, self._ids(table))
-        is_bare = not any(map(table.find, self._graph.columns.columns)) and table.frame.shape[1] < 3
+        if (split := self._settings.split_column) and table.find(split):
+            parts = read_split(table, table.column(split), np.arange(len(labels)), None, True)
+            labels = labels[~np.isin(np.arange(len(labels)), parts[0].test if parts else [])]
+        needed = self._blank.columns
+        is_bare = (
+            not any(map(table.find, needed))
+            if len(needed)
+            else bool(self._encoder.matrix_width) and table.frame.shape[1] < 3
+        )
         return None if is_bare else nodes, labels
 
     def _id_column(self, table: Table) -> str | None:
@@ -148,6 +161,13 @@ class AdditionsReader:
         roles = {OUT: ends[0].astype(np.int32), IN: ends[1].astype(np.int32)}
         log = read_log(table, EDGES, roles, list(table.frame), self._settings, True).log
         columns = with_arrow_lists(table.frame[[*names]].reset_index(drop=True))
+        for given, name in names.items():
+            # Gaps alone have no type, and text for lists would not join the graph's.
+            if holds_tokens(lists := like.columns[name]) and not holds_tokens(columns[given]):
+                words = as_text(columns[given]).to_series(index=columns.index).dropna()
+                columns[given] = token_column(
+                    words.index.to_numpy(), pd.Index(words), len(columns)
+                ).astype(lists.dtype)
         times = None if like.times is None else log.times
         return replace(log, columns=columns.rename(columns=names), kind=like.kind, times=times)
 

@@ -37,7 +37,7 @@ class Layer:
     def of(cls, graph: Graph, encoder: FeatureEncoder, known: Examples, **fields: Any) -> Self:
         """Text is read as the fit read it, so that rows from two sources can be joined."""
         columns, logs = graph.columns, graph.logs
-        for name in {*encoder.needed_columns} - {*encoder.codes}:
+        for name in encoder.aged_columns:
             moments = pd.to_datetime(parse_times(columns[name]).times, unit="s")
             columns = columns.assign(**{name: moments})
         if aggregates := encoder.aggregates:
@@ -174,6 +174,6 @@ def _with_numbers(log: Log, encoder: FeatureEncoder) -> Log:
     numbers = {
         name: readable(parse_numbers(log.columns[name], it.spelling), log.columns[name], "numbers")
         for name, it in (code.numbers if code else {}).items()
-        if log.columns[name].dtype.kind not in "fi"
+        if log.columns[name].dtype.kind not in "fi" and it.spelling != "boolean"
     }
     return replace(log, columns=log.columns.assign(**numbers)) if numbers else log

@@ -54,7 +54,7 @@ def history(
     dated = None
     if layers.whole.graph.dated is not None:
         dated = layers.values(nodes, lambda it: it.graph.dated, latest=True)
-    aged = [it for it in encoder.needed_columns if it not in encoder.codes]
+    aged = encoder.aged_columns
     return Graph(
         csr_array((len(nodes),) * 2, dtype=np.float32),
         pd.RangeIndex(len(nodes)),

@@ -33,7 +33,8 @@ def label_means(view: View, scale: str, rows: Indices, name: Hashable = "labels"
     only its own would leak: next to a hub, its class would be the one that falls short.
     """
     known, target = view.known, view.target
-    key = scale, name, known.rows.tobytes(), known.y.tobytes()
+    few = rows if view.are_few(rows) else None
+    key = scale, name, known.rows.tobytes(), known.y.tobytes(), few is None or few.tobytes()
 
     def fold_numbers() -> Indices:
         numbers = np.zeros(len(view.ids), np.int64)
@@ -44,18 +45,21 @@ def label_means(view: View, scale: str, rows: Indices, name: Hashable = "labels"
     def leak_free() -> Table:
         table, trace = plain().copy(), view.trace
         folds = trace.by_node((name, "folds"), fold_numbers) if trace else fold_numbers()
-        folds, every = folds[known.rows], range(_fold_count(view))
+        own = np.where(view.is_known, folds, -1)[slice(None) if few is None else few]
         # A sparse product takes hardly longer for a few more columns.
-        for some in batched(every, max(1, _COLUMNS_AT_ONCE // (target.width + 1)), strict=False):
-            means = _propagated(view, scale, [known[folds != it] for it in some], (name, some))
-            for k, held in enumerate(known.rows[folds == it] for it in some):
-                table[held] = means[held, k]
+        size = max(1, _COLUMNS_AT_ONCE // (target.width + 1))
+        for some in batched(range(_fold_count(view)), size, strict=False):
+            others = [known[folds[known.rows] != it] for it in some]
+            means = _propagated(view, scale, others, (name, some), few)
+            for k, fold in enumerate(some):
+                table[own == fold] = means[own == fold, k]
         return table
 
     def plain() -> Table:
-        return view.once(key, lambda: _propagated(view, scale, [known], name)[:, 0])
+        return view.once(key, lambda: _propagated(view, scale, [known], name, few)[:, 0])
 
-    return (view.once((*key, "leak-free"), leak_free) if len(known.among(rows)) else plain())[rows]
+    table = view.once((*key, "leak-free"), leak_free) if len(known.among(rows)) else plain()
+    return table[rows] if few is None else table
 
 
 def _fold_count(view: View) -> int:
@@ -63,8 +67,10 @@ def _fold_count(view: View) -> int:
     return _FINER_FOLDS if view.target.width == 1 and few else _INNER_FOLDS
 
 
-def _propagated(view: View, scale: str, labels: list[Examples], name: Hashable) -> Table:
-    """[nodes, each set of labels, width]."""
+def _propagated(
+    view: View, scale: str, labels: list[Examples], name: Hashable, rows: Indices | None
+) -> Table:
+    """[nodes or `rows`, each set of labels, width]."""
     # The last column counts the labels, unless the others add up to that.
     target, n = view.target, len(view.ids)
     shape = n, len(labels), target.width + (not target.exclusive)
@@ -72,19 +78,19 @@ def _propagated(view: View, scale: str, labels: list[Examples], name: Hashable) 
     for k, known in enumerate(labels):
         mass[known.rows, k, -1] = 1
         mass[known.rows, k, : target.width] = target.dense(known.y)
-    flat = mass.reshape(n, -1)
+    flat, wanted = mass.reshape(n, -1), slice(None) if rows is None else rows
     if scale == SPREAD:
         sums = torch.zeros(flat.shape)
         pseudo_counts = view.frozen(name, lambda: [0.02 * max(len(it), 1) / n for it in labels])
         for step in range(SPREAD_STEPS):
             flat = view.smooth(flat, (name, step))
             sums.add_(torch.from_numpy(flat), alpha=_SPREAD_DECAY**step)
+        sums = sums[wanted]
     else:
         word, pseudo_counts = parse(scale).first, [0.5]
-        sums = torch.from_numpy(view.mean(word, flat, name)).mul_(
-            torch.tensor(view.degrees(word[0]))
-        )
-    sums = sums.view(shape)
+        sums = torch.from_numpy(view.mean(word, flat, name, rows))
+        sums.mul_(torch.tensor(view.degrees(word[0])[wanted]))
+    sums = sums.view(-1, *shape[1:])
     counts = sums.sum(2, keepdim=True) if target.exclusive else sums[..., -1:]
     return sums[..., : target.width].div_(counts + torch.tensor(pseudo_counts)[:, None]).numpy()
 

@@ -32,6 +32,8 @@ from scalenet.train.ranks import Ranks
 from scalenet.view import View
 
 BATCH_SIZE = 2048
+# Any further, and a few nodes read most of a graph that has hubs.
+_FEW_STEPS = 3
 
 
 class NodeNetwork(NeuralModel):
@@ -130,7 +132,9 @@ class NodeNetwork(NeuralModel):
         traced = view.trace.multiplier(self) if view.trace else None
         scales.ids = scales.ids if self.draws_by_id else None
         chains = network.matrices(scales)
-        if len(view.ids) < MANY_NODES and not (self.batch_size or traced):
+        is_small = len(view.ids) < MANY_NODES and not (self.batch_size or traced)
+        is_near = view.are_few(rows) and network.reach <= _FEW_STEPS and self._device == CPU
+        if is_small or is_near:
             (flow,) = route(network, chains, view, training=False).flows(Request(rows))
             return as_raw(output(network.stem(flow), flow))
         # One layer after another, with no stored product or transpose and no copy of the features.

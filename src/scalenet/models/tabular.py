@@ -97,7 +97,7 @@ class TabularModel(Model):
     def _table(self, view: View, rows: Indices) -> Table:
         """Filled block by block, so that memory never holds it twice."""
         gathered = (
-            (view.source(name) if scale is None else _gathered(view, name, scale))[rows]
+            view.source(name)[rows] if scale is None else _gathered(view, name, scale, rows)
             for name, scale in self._blocks()
         )
         table, end = np.empty((len(rows), self.n_columns(view)), np.float32), 0
@@ -133,7 +133,9 @@ def _own_columns(view: View, source: str) -> Table:
     return view.once(("own columns", source), compute)
 
 
-def _gathered(view: View, source: str, scale: str) -> Table:
+def _gathered(view: View, source: str, scale: str, rows: Indices) -> Table:
     table = _own_columns(view, source)
     word = parse(scale).first
-    return view.once(("gathered", source, scale), lambda: view.mean(word, table, source))
+    if view.are_few(rows):
+        return view.mean(word, table, rows=rows)
+    return view.once(("gathered", source, scale), lambda: view.mean(word, table, source))[rows]

@@ -1,5 +1,6 @@
 """A stack of layers with COMB2 on top: everything about a node network but its layer."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
@@ -99,6 +100,12 @@ class Network(GraphModule):
     @property
     def scales(self) -> Sequence[str]:
         return self._layers[-1].scales
+
+    @property
+    def reach(self) -> float:
+        """How many edges away a node's output reads. Unknown for matrices of a layer's own."""
+        lengths = (len(word) for it in self.scales for word in parse(it).words)
+        return max(lengths, default=math.inf) * self.hops * self.settings.layers
 
     @property
     def is_local(self) -> bool:

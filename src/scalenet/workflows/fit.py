@@ -1,6 +1,7 @@
 """Fit an estimator, and put its results in a folder."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from scalenet.errors import InputError
@@ -13,7 +14,7 @@ from scalenet.report.sections import Section
 from scalenet.run import Progress, default_run
 from scalenet.settings.evaluation import EvaluationSettings, OutputSettings
 from scalenet.train.checkpoints import checkpoints
-from scalenet.workflows.fit_folder import Tables, checkpoint_folder, write_folder
+from scalenet.workflows.fit_folder import checkpoint_folder, write_folder
 from scalenet.workflows.ranked_list import top_of_the_list
 
 
@@ -31,10 +32,11 @@ def fit_into(
         metrics = _metrics(predictor, data, predictions.notes)
         embeddings = predictor.embeddings(data) if output.embeddings else None
         report = fit_report(predictor, default_run(progress), output.removals, predictions).html()
-        tables = Tables(
-            predictions.table, embeddings, top_of_the_list(predictor, data, predictions.table)
+        table, schema = predictions.table, nodes_of(data).schema
+        reasons = partial(top_of_the_list, predictor, data, table)
+        written = write_folder(
+            output, estimator, table, metrics, report, embeddings, schema, reasons
         )
-        written = write_folder(output, estimator, tables, metrics, report, nodes_of(data).schema)
     facts = predictor.facts
     notes = [it for it in facts.notes if it != facts.held_out or not facts.scores]
     return [

@@ -1,12 +1,12 @@
 """The folder that `scalenet fit` writes: the model, its predictions, scores and report."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from platform import python_version
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -24,12 +24,6 @@ _PREDICTIONS = ("predictions.csv", "predictions.parquet")
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "scipy", "torch")
 
 
-class Tables(NamedTuple):
-    predictions: pd.DataFrame
-    embeddings: pd.DataFrame | None
-    reasons: pd.DataFrame | None
-
-
 def check_folder(output: OutputSettings) -> None:
     """Refuse, before any training, a folder that the results could not go into."""
     names = (FILE_NAME, _METRICS, _REPORT, *_PREDICTIONS, _EMBEDDINGS, _REASONS, SCHEMA)
@@ -42,16 +36,19 @@ def check_folder(output: OutputSettings) -> None:
 def write_folder(
     output: OutputSettings,
     estimator: Estimator,
-    given: Tables,
+    predictions: pd.DataFrame,
     metrics: Mapping[str, Any],
     report_html: str,
+    embeddings: pd.DataFrame | None,
     schema: str | None,
+    reasons: Callable[[], pd.DataFrame | None],
 ) -> list[str]:
-    """Write every file or none, and say what was written."""
+    """Write every file or none, and say what was written. The `reasons` are found afterwards, so
+    that a fit is not lost to them."""
     folder = _folder(output)
-    optional = {folder / _EMBEDDINGS: given.embeddings, folder / _REASONS: given.reasons}
-    tables = {folder / name: given.predictions for name in _PREDICTIONS}
-    tables |= {path: table for path, table in optional.items() if table is not None}
+    tables = {folder / name: predictions for name in _PREDICTIONS}
+    if embeddings is not None:
+        tables[folder / _EMBEDDINGS] = embeddings
     versions = {"scalenet": version("scalenet-gnn"), "python": python_version()}
     document = {**metrics, "versions": versions | {name: version(name) for name in _LIBRARIES}}
 
@@ -68,8 +65,12 @@ def write_folder(
             drafts.pop().write_text(schema, encoding="utf-8")
         for (path, table), draft in zip(tables.items(), drafts, strict=True):
             notes += write_table(table, path, draft)
-    for path in optional.keys() - tables.keys() if output.overwrite else ():
+    for path in {folder / _EMBEDDINGS, folder / _REASONS} - {*tables} if output.overwrite else ():
         path.unlink(missing_ok=True)  # It was the replaced model's.
+    if (top := reasons()) is not None:
+        paths += (folder / _REASONS,)
+        with staged(paths[-1], overwrite=False) as (draft,):
+            notes += write_table(top, paths[-1], draft)
     return [*notes, f"Wrote {', '.join(path.name for path in paths)} in {folder}"]
 
 
