@@ -30,7 +30,7 @@ class Histogram:
     largest: float = 0
 
     @classmethod
-    def of(cls, values: Values, independent: int) -> Self:
+    def of(cls, values: Values, independent: float) -> Self:
         if isinstance(values, pd.Index):
             common = values.value_counts().sort_index().nlargest(_MOST_CATEGORIES)
             marks, size, largest = list(common.index), 0.0, 0.0
@@ -40,7 +40,7 @@ class Histogram:
             size, largest = size_of(values), float(finite.max())
         return cls(marks, _counts(marks, values, independent).tolist(), size, largest)
 
-    def shift(self, values: Values, independent: int, level: float) -> float:
+    def shift(self, values: Values, independent: float, level: float) -> float:
         """The population stability index; 0 if that is small, or by a G-test could be luck."""
         table = np.array([self.counts, _counts(self.marks, values, independent)])
         table = table[:, table.any(axis=0)]
@@ -80,7 +80,7 @@ def size_of(values: NDArray[np.float64]) -> float:
     return float(np.quantile(sizes, 0.5, method="nearest")) if len(sizes) else 0
 
 
-def _counts(marks: list[Any], values: Values, independent: int) -> NDArray[np.float64]:
+def _counts(marks: list[Any], values: Values, independent: float) -> NDArray[np.float64]:
     if isinstance(values, pd.Index):
         codes, distinct = values.factorize()
         width, places = len(marks) + 2, positions_in(marks, distinct, any_case=True)

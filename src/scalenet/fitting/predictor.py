@@ -173,7 +173,7 @@ class Predictor:
             notes += self.target.notes(self.target.answers(raw), self.items)
         if ids is None and isinstance(timed, AsOf) == isinstance(given, AsOf) and as_of is None:
             some = self.target.quantities(raw[some_of(len(raw), 5 * _ROWS_SAMPLED)])
-            notes += self.distributions.spread_note(some, self.target.quantity_names)
+            notes += self.distributions.spread_note(timed, some, self.target.quantity_names)
         if blind is not None and blind.any():
             notes.append(
                 f"Nodes with no edges and no features: {blind.sum():,}. Their predictions are "

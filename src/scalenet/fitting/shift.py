@@ -16,7 +16,7 @@ from scalenet.features.vectors import with_places
 from scalenet.fitting.expectations import NODES, Sampled, names_periods, sampled_columns
 from scalenet.fitting.histograms import Histogram, Values, size_of
 from scalenet.fitting.likeness import sample
-from scalenet.graph import as_text
+from scalenet.graph import Graph, as_text
 from scalenet.graph_set import Data, nodes_of, with_nodes
 from scalenet.io.values import parse_numbers
 from scalenet.tasks.metrics import Array
@@ -25,7 +25,8 @@ from scalenet.tasks.metrics import Array
 _LEVEL = 0.002
 _FEWEST_ROWS = 10
 _ANOTHER_UNIT = 20
-_STANDARD_ERRORS, _MOVED, _STRETCHED = 4, 0.3, 2.5
+_STANDARD_ERRORS, _MOVED, _COLLAPSED = 5, 0.5, 6
+_RARE, _MULTIPLIED = 0.1, 3
 
 
 class Shift(NamedTuple):
@@ -47,6 +48,11 @@ class _Measure(NamedTuple):
     is_part: bool = False
     """Whether these are only the rows to predict."""
     how: str = "drawn afresh from values like the fit's"
+    is_degree: bool = False
+
+    def independent(self, data: Data) -> float:
+        """A graph's events, or the nodes of a set's graphs, are worth no more than its rows."""
+        return _independent(data, len(data.ids)) if self.is_degree else len(data.ids)
 
 
 @dataclass(frozen=True)
@@ -54,17 +60,18 @@ class Distributions:
     histograms: Mapping[str, list[Histogram]] = field(default_factory=dict)
     """Of all rows; and for a column of nodes also of those that were to be predicted."""
     means: list[float] = field(default_factory=list)
-    """Of the probabilities or numbers that the model gave, on `count` rows."""
+    """Of the probabilities or numbers that the model gave."""
     deviations: list[float] = field(default_factory=list)
-    count: int = 0
+    count: float = 0
+    """How many independent rows those are worth."""
 
     @classmethod
     def of(cls, data: Data, encoder: FeatureEncoder, predicted: Array) -> Self:
         histograms = defaultdict(list)
         for it in _measures(data, encoder):
-            histograms[it.subject].append(Histogram.of(it.values, len(data.ids)))
+            histograms[it.subject].append(Histogram.of(it.values, it.independent(data)))
         moments = predicted.mean(axis=0).tolist(), _deviations(predicted).tolist()
-        return cls(dict(histograms), *moments, len(predicted))
+        return cls(dict(histograms), *moments, _independent(data, len(predicted)))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -81,7 +88,7 @@ class Distributions:
             if not (then := self.histograms.get(it.subject)) or len(it.values) < _FEWEST_ROWS:
                 continue
             level = _LEVEL / 2 / len(self.histograms)
-            size = min(one.shift(it.values, len(data.ids), level) for one in then)
+            size = min(one.shift(it.values, it.independent(data), level) for one in then)
             if size and (
                 it.subject not in found or (_fault(then[0], it) and not found[it.subject].fault)
             ):
@@ -90,16 +97,20 @@ class Distributions:
                 found[it.subject] = Shift(subject, *about, partial(it.redrawn, then[0]), it.how)
         return sorted(found.values(), key=lambda it: (not it.fault, -it.size))
 
-    def spread_note(self, predicted: Array, names: list[str]) -> list[str]:
+    def spread_note(self, data: Data, predicted: Array, names: list[str]) -> list[str]:
         if not self.count or len(predicted) < _FEWEST_ROWS:
             return []
         now, then = _deviations(predicted), np.array(self.deviations)
-        moves = abs(predicted.mean(axis=0) - self.means)
-        error = np.maximum(now, then) * np.sqrt(1 / len(predicted) + 1 / self.count)
-        excess = moves / np.maximum(_STANDARD_ERRORS * error, _MOVED * then).clip(1e-30)
+        means = np.array([predicted.mean(axis=0), self.means])
+        variance = 1 / _independent(data, len(predicted)) + 1 / self.count
+        # A rare class can multiply, and still move its mean by little.
+        is_rare = (means[1] < _RARE) & (len(names) > 1)
+        least = np.where(is_rare, (_MULTIPLIED - 1) * means.min(axis=0), _MOVED * then)
+        least = np.maximum(least, _STANDARD_ERRORS * np.maximum(now, then) * variance**0.5)
+        excess = abs(means[0] - means[1]) / least.clip(1e-30)
         if len(names) == 1 and len(predicted) >= 10 * _FEWEST_ROWS:
             # A few rare highs set the deviation of a skewed number, so only a collapse counts.
-            excess[now * _STRETCHED**2 < then] = np.inf
+            excess[now * _COLLAPSED < then] = np.inf
         if excess[k := int(excess.argmax())] <= 1:
             return []
         return [
@@ -116,6 +127,15 @@ class Distributions:
             f"The model {how} on it: {done}, it moves the "
             f"predictions by {share:.0%} of their standard deviation."
         )
+
+
+def _independent(data: Data, count: int) -> float:
+    """The nodes round a hub rise and fall together: Kish's effective sample size, by degree."""
+    if not isinstance(data, Graph) or not data.n_edges:
+        return count
+    edges = data.adjacency
+    degrees = np.diff(edges.indptr) + np.bincount(edges.indices, minlength=data.n_nodes)
+    return min(count, float(degrees.sum() ** 2 / np.square(degrees, dtype=float).sum()))
 
 
 def _deviations(predicted: Array) -> Array:
@@ -158,7 +178,9 @@ def _measures(data: Data, encoder: FeatureEncoder) -> Iterator[_Measure]:
         outward, inward = np.diff(edges.indptr), np.bincount(edges.indices, None, graph.n_nodes)
         for name, counts in (("out-edges", outward), ("in-edges", inward)):
             subject, redrawn = f"The number of {name}", partial(_without_edges, data)
-            yield _Measure(subject, counts[rows].astype(float), redrawn, how="taken away")
+            yield _Measure(
+                subject, counts[rows].astype(float), redrawn, how="taken away", is_degree=True
+            )
 
 
 def _values(cells: pd.Series, code: Code) -> Values | None:
