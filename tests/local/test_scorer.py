@@ -312,7 +312,7 @@ def test_frames_as_users_send_them(fitted):
         assert pd.DataFrame(scorer.predict(nodes=nodes, edges=edges).to_numpy()).equals(
             pd.DataFrame(expected)
         )
-    assert scorer.predict(nodes=[{"id": "alone", "x": None}])["no_evidence"].item()
+    assert scorer.predict(nodes=[{"id": "alone", "x": None}], edges=[])["no_evidence"].item()
 
 
 @pytest.mark.parametrize(

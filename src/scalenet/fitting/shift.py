@@ -25,7 +25,7 @@ from scalenet.tasks.metrics import Array
 _LEVEL = 0.002
 _FEWEST_ROWS = 10
 _ANOTHER_UNIT = 20
-_STANDARD_ERRORS, _MOVED, _COLLAPSED = 5, 0.5, 6
+_STANDARD_ERRORS, _MOVED, _COLLAPSED = 7, 0.5, 6
 _RARE, _MULTIPLIED = 0.1, 3
 
 

@@ -246,6 +246,5 @@ def _table(rows: Any, role: str) -> Table | None:
         rows = pd.DataFrame(pd.Series(rows).items(), columns=["id", "label"])
     elif isinstance(rows, list):
         rows = pd.DataFrame(rows)
-    if rows is None or (isinstance(rows, pd.DataFrame) and not len(rows)):
-        return None
-    return read_table(rows, role)
+    table = None if rows is None else read_table(rows, role)
+    return table if table and len(table.frame) else None
