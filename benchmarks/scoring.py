@@ -9,7 +9,7 @@ five at a time as data frames. Fitted models are kept in --store.
 """
 
 import argparse
-import os
+import pickle
 import warnings
 from pathlib import Path
 from time import perf_counter
@@ -74,10 +74,12 @@ def measure(name, store, compared, calls):
         return scorer.predict(nodes=new_nodes, edges=new_edges)
 
     seconds = [timed(call, k)[1] for k in range(CALLS_TIMED)]
-    before = psutil.Process(os.getpid()).memory_info().rss
+    # Fresh frames, as a server has: one that is used again keeps references to its past views.
+    sent = [pickle.dumps({"nodes": it[0], "edges": it[1]}) for it in requests]
+    before = psutil.Process().memory_info().rss
     for k in range(calls):
-        call(k)
-    growth = psutil.Process(os.getpid()).memory_info().rss - before
+        scorer.predict(**pickle.loads(sent[k % len(sent)]))
+    growth = psutil.Process().memory_info().rss - before
     # Requests are compared a few at a time on large graphs, where they are far apart.
     groups = np.array_split(np.arange(len(requests)), min(compared, len(requests)))
     groups = groups if len(nodes) > 10_000 else np.arange(len(requests))[:, None]

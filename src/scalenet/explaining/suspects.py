@@ -102,8 +102,10 @@ class Suspects:
             return others.phrase(value, own, self._layers.row(node))
 
         for value in others.values(own, most):
-            made = partial(Ablation, Removed.VALUES, [node], value.places, column=value.column)
-            distinct = {it.tobytes(): made(values=it) for it in value.stand_ins}
+            distinct = {
+                key: Ablation(Removed.VALUES, [node], value.places, values, column=value.column)
+                for key, values in {it.tobytes(): it for it in value.stand_ins}.items()
+            }
             ablations = [distinct[it.tobytes()] for it in value.stand_ins]
             yield Suspect(ablations, partial(phrase, value))
         if self._inputs.id_text and node == self._node:
