@@ -76,10 +76,11 @@ def measure(name, store, compared, calls):
     seconds = [timed(call, k)[1] for k in range(CALLS_TIMED)]
     # Fresh frames, as a server has: one that is used again keeps references to its past views.
     sent = [pickle.dumps({"nodes": it[0], "edges": it[1]}) for it in requests]
-    before = psutil.Process().memory_info().rss
-    for k in range(calls):
-        scorer.predict(**pickle.loads(sent[k % len(sent)]))
-    growth = psutil.Process().memory_info().rss - before
+    sizes = [psutil.Process().memory_info().rss / 1e6]
+    for half in np.array_split(np.arange(calls), 2):
+        for k in half:
+            scorer.predict(**pickle.loads(sent[k % len(sent)]))
+        sizes.append(psutil.Process().memory_info().rss / 1e6)
     # Requests are compared a few at a time on large graphs, where they are far apart.
     groups = np.array_split(np.arange(len(requests)), min(compared, len(requests)))
     groups = groups if len(nodes) > 10_000 else np.arange(len(requests))[:, None]
@@ -101,7 +102,10 @@ def measure(name, store, compared, calls):
         *(preparing, 1e3 * median, 1e3 * slow, np.median(whole_seconds)),
         np.median(whole_seconds) / median,
         *(f"{len(gaps)}", f"{gaps.max():.4f}", 100 * (gaps <= 0.02).mean()),
-        *(100 * (ours["prediction"] == whole["prediction"]).mean(), growth / 1e6),
+        *(
+            100 * (ours["prediction"] == whole["prediction"]).mean(),
+            ", ".join(f"{it:,.0f}" for it in sizes),
+        ),
     )
 
 
@@ -120,7 +124,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print_row(
         *("graph", "prepare, s", "median, ms", "99th, ms", "whole, s", "ratio", "nodes"),
-        *("largest gap", "within 0.02, %", "same class, %", "growth, MB"),
+        *("largest gap", "within 0.02, %", "same class, %", "MB at start, half, end"),
         header=True,
     )
     for name in options.graphs:

@@ -11,7 +11,8 @@ from scalenet.errors import InputError
 from scalenet.explaining.graphs import explain_graph
 from scalenet.explaining.nodes import Question, explain_nodes
 from scalenet.explaining.reasons import Explanation, Outcome, table_of
-from scalenet.fitting.predictor import Predictor, as_ids, finite, rows_named
+from scalenet.fitting.predictor import Predictor, finite
+from scalenet.fitting.rows import as_ids, rows_named
 from scalenet.graph import Graph, Indices, as_key
 from scalenet.graph_set import Data, GraphSet
 from scalenet.io.cutoffs import moment_of
@@ -155,9 +156,8 @@ def explanations(
 ) -> tuple[list[Explanation], list[str]]:
     """For ids of nodes or of graphs, with the reasons for doubt."""
     if isinstance(data, GraphSet):
-        seen = predictor.seen(
-            predictor.as_of(predictor.admitted(data, force=force)[0], as_of)[0], force=force
-        )
+        data, _ = predictor.admitted(data, force=force)
+        seen = predictor.seen(predictor.as_of(data, as_of)[0], force=force)
         notes = predictor.doubts(seen, force=force)
         rows = pd.unique(rows_named(seen.data, ids))
         each = zip(rows, [None] * len(rows) if about is None else about.tolist(), strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scalenet.as_of import AsOf, history_of
-from scalenet.errors import InputError, listed
+from scalenet.errors import InputError
 from scalenet.features.checks import giveaway_notes, no_evidence
 from scalenet.features.encoder import FeatureEncoder
 from scalenet.fitting.encoding import data_hash, examples_of, in_id_order, knowing, view_of
@@ -17,9 +17,10 @@ from scalenet.fitting.extracts import Degrees
 from scalenet.fitting.holding_out import Conditions, given_split
 from scalenet.fitting.procedure import Learnt
 from scalenet.fitting.recognition import Memory
+from scalenet.fitting.rows import ROWS_SAMPLED, every_row, id_index, rows_named, sampled_rows
 from scalenet.fitting.scoring import Scored
 from scalenet.fitting.shift import Distributions
-from scalenet.graph import Graph, Indices, Split, as_key, as_text, some_of, united, without
+from scalenet.graph import Graph, Indices, Split, as_text, some_of, united, without
 from scalenet.graph_set import Data, GraphSet, nodes_of
 from scalenet.io.cutoffs import every_node_at, moment_of, until
 from scalenet.memory import release_garbage
@@ -39,7 +40,7 @@ from scalenet.view import View
 
 _FAR_FEWER_LABELS = 0.4
 _FOLDS_TO_SCORE = 10
-_ROWS_SAMPLED, _SHIFTS_MEASURED = 2_000, 3
+_SHIFTS_MEASURED = 3
 
 
 class Predictions(NamedTuple):
@@ -113,7 +114,7 @@ class Predictor:
         conditions = Conditions.of(data, evaluation, settings.seed)
         learnt = Learnt.of(conditions, settings, run, make_model)
         scored, fit, view, target = learnt.scored, learnt.chosen, learnt.view, learnt.target
-        predicted = target.quantities(learnt.model.predict(view, _sampled_rows(data)))
+        predicted = target.quantities(learnt.model.predict(view, sampled_rows(data)))
         view.forget()
         release_garbage(len(data.ids))
         encoder, train, val = fit.problem.encoder, fit.problem.view.known, fit.problem.val
@@ -161,18 +162,18 @@ class Predictor:
         given, gaps = self.admitted(given, force=force)
         timed, timing = self.as_of(given, as_of)
         new = self.seen(timed, force=force)
-        rows = _every_row(timed) if ids is None else rows_named(timed, ids)
+        rows = every_row(timed) if ids is None else rows_named(timed, ids)
         positions = new.positions[rows]
         distinct, order = np.unique(positions, return_inverse=True)
         raw = self.model.predict(new.view, distinct)[order]
         blind = no_evidence(timed, self.encoder)[rows] if isinstance(timed, Graph) else None
         cutoffs = timed.cutoffs[rows] if isinstance(timed, AsOf) else None
-        table = self.table(raw, _id_index(timed, rows), new.parts[positions], cutoffs, blind)
+        table = self.table(raw, id_index(timed, rows), new.parts[positions], cutoffs, blind)
         notes = [*timing, *gaps, *self.doubts(new, force=force)]
         if ids is None:
             notes += self.target.notes(self.target.answers(raw), self.items)
         if ids is None and isinstance(timed, AsOf) == isinstance(given, AsOf) and as_of is None:
-            some = self.target.quantities(raw[some_of(len(raw), 5 * _ROWS_SAMPLED)])
+            some = self.target.quantities(raw[some_of(len(raw), 5 * ROWS_SAMPLED)])
             notes += self.distributions.spread_note(timed, some, self.target.quantity_names)
         if blind is not None and blind.any():
             notes.append(
@@ -192,9 +193,9 @@ class Predictor:
     ) -> pd.DataFrame:
         given, _ = self.as_of(self.admitted(given, force=force)[0], as_of)
         new = self.seen(given, force=force)
-        rows = _every_row(given) if ids is None else rows_named(given, ids)
+        rows = every_row(given) if ids is None else rows_named(given, ids)
         vectors = self.model.embeddings(new.view)[new.positions[rows]]
-        return pd.DataFrame(vectors, index=_id_index(given, rows)).add_prefix("e_")
+        return pd.DataFrame(vectors, index=id_index(given, rows)).add_prefix("e_")
 
     def score(self, given: Data) -> tuple[float, list[str]]:
         """By the task's default metric, with reasons for doubt."""
@@ -265,7 +266,7 @@ class Predictor:
     def doubts(self, new: Seen, *, force: bool) -> list[str]:
         """What has shifted since the fit. An input that is plainly broken is refused."""
         shifts = self.distributions.shifts(new.data, self.encoder)
-        notes, rows = [*self._unread_labels(new), *self._caveats(new)], _sampled_rows(new.data)
+        notes, rows = [*self._unread_labels(new), *self._caveats(new)], sampled_rows(new.data)
 
         def predicted(view: View) -> Array:
             return self.target.quantities(self.model.predict(view, rows))
@@ -369,34 +370,3 @@ def finite(raw: Raw) -> Raw:
             "than those it was fitted on."
         )
     return raw
-
-
-def as_ids(ids: Any) -> pd.Index:
-    """One id, or several."""
-    found = pd.Index([*ids] if pd.api.types.is_list_like(ids) else [ids], tupleize_cols=False)
-    if not len(found) or found.hasnans:
-        raise InputError("Give at least one id, and none that is empty.")
-    return found
-
-
-def rows_named(data: Data, ids: Any) -> Indices:
-    """In the order of the ids. With cutoffs, an id may have several."""
-    keys, every = as_key(as_ids(ids)), _every_row(data)
-    places, missing = as_key(data.ids[every]).get_indexer_non_unique(keys)
-    if len(missing):
-        raise InputError(f"Not among the {data.items} to predict: {listed([*keys[missing]])}.")
-    return np.asarray(every[places])
-
-
-def _every_row(data: Data) -> Indices:
-    return data.predicted if isinstance(data, Graph) else np.arange(len(data.ids))
-
-
-def _sampled_rows(data: Data) -> Indices:
-    every = _every_row(data)
-    return every[some_of(len(every), _ROWS_SAMPLED)]
-
-
-def _id_index(data: Data, rows: Any) -> pd.Index:
-    """Ids of one kind get back the type that they lost beside those of others."""
-    return data.ids[rows].infer_objects().rename("id")
