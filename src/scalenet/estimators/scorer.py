@@ -113,8 +113,7 @@ class Scorer:
             self._prepared = self._prepared.refreshed()
 
     def __repr__(self) -> str:
-        count = max(it.places[-1] for it in self._prepared.layers) + 1
-        return f"Scorer({count:,} nodes)"
+        return f"Scorer({self._prepared.layers.n_nodes:,} nodes)"
 
     def _asked(self, nodes: Any, edges: Any, ids: Any) -> tuple[Prepared, Indices]:
         prepared = self._prepared
@@ -128,7 +127,7 @@ class Scorer:
         if len(added.listed):
             return prepared, added.listed
         ends = added.mentioned[prepared.layers.are_predicted(added.mentioned)]
-        new = ends[ends > max(it.places[-1] for it in known)]
+        new = ends[ends >= known.n_nodes]
         return prepared, new if len(new) else ends
 
     def _at_cutoffs(self, layers: Layers, nodes: Indices, as_given: bool) -> pd.DataFrame:

@@ -26,9 +26,7 @@ class Members:
 
     def find(self, cases: Any, nodes: NDArray[Any]) -> Indices:
         """The row of each node in its case, or -1."""
-        keys = _keys(cases, nodes)
-        rows = np.minimum(np.searchsorted(self._keys, keys), len(self) - 1)
-        return np.where(self._keys[rows] == keys, rows, -1)
+        return places_in(self._keys, _keys(cases, nodes))
 
 
 class Incidence:
@@ -74,6 +72,14 @@ class Incidence:
     def _rows(self, low: Indices, high: Indices) -> tuple[Indices, NDArray[np.int32]]:
         which, places = _ranges(low, high)
         return which, self._sorted[1][places]
+
+
+def places_in(ordered: Indices, wanted: Indices) -> Indices:
+    """Where each of `wanted` stands, or -1."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    places = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
+    return np.where(ordered[places] == wanted, places, -1)
 
 
 def _keys(high: Any, low: Any) -> Indices:

@@ -18,7 +18,7 @@ from scalenet.graph import Features, Graph, Indices, as_key, as_text, rows_of
 from scalenet.io.assembly import appended
 from scalenet.io.times import parse_times
 from scalenet.io.values import parse_numbers
-from scalenet.local.index import Incidence
+from scalenet.local.index import Incidence, places_in
 from scalenet.tasks.target import Examples
 
 
@@ -99,11 +99,11 @@ class Layer:
 
     def rows(self, places: Indices) -> Indices:
         """Where these nodes are in its graph, or -1."""
-        return _found(self.places, places)
+        return places_in(self.places, places)
 
     def labels(self, places: Indices) -> Indices:
         """Where these nodes are in `known`, or -1."""
-        return _found(self.known.rows, self.rows(places))
+        return places_in(self.known.rows, self.rows(places))
 
     def in_id_order(self) -> tuple[Layer, Indices]:
         """A whole graph as `predict` would order it, and where each node went."""
@@ -115,7 +115,7 @@ class Layer:
     def __add__(self, later: Layer) -> Layer:
         """A later row or label takes the place of an earlier one, and edges add up."""
         places = np.union1d(self.places, later.places)
-        ours, theirs = (_found(it.places, places) for it in (self, later))
+        ours, theirs = (places_in(it.places, places) for it in (self, later))
         first, second = (np.searchsorted(places, it.places) for it in (self, later))
         a, b, n = self.graph, later.graph, len(places)
         earliest = np.where(ours >= 0, ours, a.n_nodes + theirs)
@@ -150,13 +150,6 @@ def stacked(blocks: Sequence[Features]) -> Features:
     if issparse(blocks[0]):
         return csr_array(vstack([*map(csr_array, blocks)], format="csr"))
     return np.vstack([it if isinstance(it, np.ndarray) else it.toarray() for it in blocks])
-
-
-def _found(ordered: Indices, wanted: Indices) -> Indices:
-    if not len(ordered):
-        return np.full(len(wanted), -1)
-    places = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
-    return np.where(ordered[places] == wanted, places, -1)
 
 
 def _moved(adjacency: csr_array, rows: Indices, n_nodes: int) -> csr_array:

@@ -39,6 +39,10 @@ class Layers:
     def added(self) -> tuple[Layer, ...]:
         return self.each[1:]
 
+    @property
+    def n_nodes(self) -> int:
+        return int(max(it.places[-1] for it in self)) + 1
+
     def find(self, keys: pd.Index) -> Indices:
         """The place of each, or -1."""
         keys, places = keys.astype(object), np.full(len(keys), -1)
@@ -50,8 +54,7 @@ class Layers:
     def place(self, keys: pd.Index) -> Indices:
         """As `find`, with the next free places for those that are new."""
         places = self.find(keys)
-        start = max(it.places[-1] for it in self) + 1
-        places[places < 0] = start + np.arange(np.sum(places < 0))
+        places[places < 0] = self.n_nodes + np.arange(np.sum(places < 0))
         return places
 
     def named(self, ids: pd.Index) -> Indices:

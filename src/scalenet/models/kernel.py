@@ -9,7 +9,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from scalenet.graph import Indices, some_of, united
+from scalenet.graph import Indices, some_of, united, without
 from scalenet.graph_set import offsets_of, owners_of, spans
 from scalenet.models.base import Fitted, Inputs, Model
 from scalenet.models.ridge import at_held_rows, fold_targets
@@ -66,19 +66,20 @@ class NeighbourKernel(Model):
         """Departures from the labels' mean."""
         unit = self._unit_rows(view)
 
-        def solved() -> tuple[Indices, csr_array, Tensor]:
+        def solved() -> tuple[Indices, csr_array, Tensor, Raw]:
             known = view.known[some_of(len(view.known), _MOST_LABELS_READ)]
             others = unit[known.rows].T.tocsr()
             kernel = _sharpened(_cosines(unit[known.rows], others), self.sharpness)
             duals = _solved(kernel, *fold_targets(view, known.rows, [known]))[:, 0]
-            return known.rows, others, duals
+            return known.rows, others, duals, (kernel @ duals).numpy()
 
-        known, others, duals = view.frozen(self, solved)
-        kernels = (
-            _sharpened(_cosines(unit[it], others), self.sharpness)
-            for it in _pieces(rows, len(known))
-        )
-        raw = torch.cat([kernel @ duals for kernel in kernels]).numpy()
+        known, others, duals, fitted = view.frozen(self, solved)
+        raw, rest = np.empty((len(view.ids), view.target.width), np.float32), rows
+        if not isinstance(view.trace, Replay):  # A patch numbers its rows afresh.
+            raw[known], rest = fitted, without(rows, known)
+        for piece in _pieces(rest, len(known)):
+            raw[piece] = _sharpened(_cosines(unit[piece], others), self.sharpness) @ duals
+        raw = raw[rows]
         if isinstance(view.trace, Replay):
             raw += self._changes(view, view.trace, rows, known, duals.numpy())
         return raw
